@@ -1,0 +1,1 @@
+"""netassay's engine."""

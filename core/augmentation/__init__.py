@@ -1,0 +1,1 @@
+"""Can generated patches and distilled labels train a better model?"""

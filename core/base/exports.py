@@ -1,0 +1,28 @@
+"""CSV and JSON as they leave the product."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+import pydantic_core
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"\s*[+-]?[\d.,]*(e[+-]?\d+)?%?\s*", re.IGNORECASE)
+
+
+def to_json(value: Any) -> str:
+    """Strict JSON: arrays become lists, and infinities and NaN become null."""
+    return pydantic_core.to_json(value, inf_nan_mode="null", fallback=lambda array: array.tolist()).decode()
+
+
+def to_csv(frame: "pd.DataFrame") -> bytes:
+    """CSV in which no cell or heading is run as a formula by a spreadsheet."""
+    safe = frame.apply(lambda column: column if column.dtype.kind in "biufmM" else column.map(_as_text))
+    return safe.rename(columns=_as_text).to_csv(index=False).encode("utf-8-sig")
+
+
+def _as_text(cell: Any) -> Any:
+    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if risky else cell

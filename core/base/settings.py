@@ -1,0 +1,26 @@
+"""Settings are declared once, as pydantic fields, and serve the API, the flags and the widgets.
+
+A field's `title` labels its widget, its `description` is the help text, and `ge`, `gt`, `le` and `lt` are its limits.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+POSITIONAL = "positional"
+"""`Annotated[str, POSITIONAL]` makes a field an argument of its command instead of a flag."""
+
+Device = Literal["auto", "cpu", "cuda"]
+
+
+class Settings(BaseModel):
+    """Frozen, validated values. Settings nested in settings become flags of the same command."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Config(Settings):
+    """What every method's settings have in common."""
+
+    seed: int = Field(default=0, ge=0, lt=2**32, title="Seed", description="The same seed gives the same numbers.")
+    device: Device = Field(default="auto", title="Device", description="Where to compute. auto uses a GPU if present.")

@@ -1,0 +1,65 @@
+"""Examples held in memory, as every method takes them."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from core.base.result import fingerprint
+
+if TYPE_CHECKING:
+    import torch
+
+
+@dataclass(frozen=True)
+class Dataset:
+    x: np.ndarray
+    """Images (N, C, H, W), as uint8 or as float32 in [0, 1]; or rows (N, D), as float32 in the user's units."""
+    y: np.ndarray | None = None
+    """Class numbers (N,), int64."""
+    masks: np.ndarray | None = None
+    """For segmentation, a class number a pixel (N, H, W), uint8. 255 marks pixels to ignore."""
+    groups: np.ndarray | None = None
+    """(N,) int64. Examples with the same number are related, and belong on the same side of any split."""
+    class_names: tuple[str, ...] = ()
+    """A name for each class number. Empty if the source had only numbers."""
+    names: tuple[str, ...] = ()
+    """A file name for each example, where they came from files."""
+    columns: tuple[str, ...] = ()
+    """A name for each of the D columns, where the rows came from a table."""
+    name: str = "data"
+    notes: tuple[str, ...] = ()
+    """What the reader did that a user should know, such as resizing."""
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    @property
+    def is_images(self) -> bool:
+        return self.x.ndim == 4
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one example."""
+        return self.x.shape[1:]
+
+    def take(self, positions: np.ndarray | slice) -> "Dataset":
+        chosen = np.arange(len(self))[positions]
+        return replace(
+            self,
+            x=self.x[positions],
+            y=None if self.y is None else self.y[positions],
+            masks=None if self.masks is None else self.masks[positions],
+            groups=None if self.groups is None else self.groups[positions],
+            names=tuple(self.names[position] for position in chosen) if self.names else (),
+        )
+
+    def tensor(self, device: "torch.device | str" = "cpu") -> "torch.Tensor":
+        """A float32 copy of `x`, with images in [0, 1]."""
+        import torch
+
+        values = torch.tensor(self.x, device=device)
+        return values / 255 if values.dtype == torch.uint8 else values.float()
+
+    def fingerprint(self) -> str:
+        return fingerprint(self.x, self.y, self.masks)

@@ -1,0 +1,1 @@
+"""The Classifier type, and a loader for each model format."""

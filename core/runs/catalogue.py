@@ -1,0 +1,17 @@
+"""The analyses that can be run, named as text so that listing them imports nothing."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    target: str
+    summary: str
+
+
+ANALYSES = {
+    "robustness": Entry("core.robustness.request:RobustnessRequest", "How large a change fools this model?"),
+    "ownership": Entry("core.ownership.request:OwnershipRequest", "Was that model built from my data?"),
+    "theft-lab": Entry("core.ownership.request:TheftLabRequest", "Build stolen and independent models to test on"),
+    "anomaly": Entry("core.anomaly.request:AnomalyRequest", "Which records or images are abnormal?"),
+    "augment": Entry("core.augmentation.request:AugmentRequest", "Do better patches and labels train a better model?"),
+}

@@ -1,0 +1,72 @@
+"""The one training loop, for classifiers and segmenters."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from core.base.devices import has_bfloat16
+from core.base.progress import SILENT, Progress
+from core.base.seeds import borrowed_global_seed, derive, make_generator
+
+Batches = Callable[[Tensor], tuple[Tensor, Tensor]]
+"""Positions (B,) -> inputs and targets. Targets are class numbers, or probabilities with classes on axis 1."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """AdamW, with a short warm-up and cosine annealing in `cycles` equal cycles (warm restarts)."""
+
+    epochs: int
+    batch_size: int = 128
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.0
+    cycles: int = 1
+
+    def rate(self, step: int, steps: int) -> float:
+        warm_up = min(1.0, (step + 1) / (0.05 * steps))
+        return self.learning_rate * warm_up * (1 + math.cos(math.pi * (step * self.cycles / steps % 1))) / 2
+
+
+def train(
+    network: nn.Module,
+    size: int,
+    batches: Batches,
+    schedule: Schedule,
+    seed: int,
+    *,
+    loss: Callable[[Tensor, Tensor], Tensor] = nn.functional.cross_entropy,
+    progress: Progress = SILENT,
+    curve: str = "Training loss",
+) -> list[float]:
+    """Train in place, on the network's device, on `size` examples. Returns each epoch's mean loss."""
+    device = next(network.parameters()).device
+    generator = make_generator(seed, 0, device=device)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
+    # Batches of nearly equal size: a last batch of one example would break batch normalisation.
+    per_epoch = math.ceil(size / schedule.batch_size)
+    steps = schedule.epochs * per_epoch
+    reduced = has_bfloat16(device)
+    losses = []
+    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    with borrowed_global_seed(derive(seed, 1)), torch.enable_grad():
+        for epoch in range(schedule.epochs):
+            total = torch.zeros((), device=device)
+            order = torch.randperm(size, generator=generator, device=device)
+            for step, positions in enumerate(order.tensor_split(per_epoch), epoch * per_epoch):
+                inputs, targets = batches(positions)
+                with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
+                    logits = network(inputs)
+                value = loss(logits.float(), targets)
+                optimiser.zero_grad()
+                value.backward()
+                optimiser.param_groups[0]["lr"] = schedule.rate(step, steps)
+                optimiser.step()
+                total += value.detach()
+                progress((step + 1) / steps)
+            losses.append(total.item() / per_epoch)
+            progress.point(curve, losses[-1])
+    network.to(memory_format=torch.contiguous_format).eval().zero_grad()  # type: ignore[call-overload]
+    return losses

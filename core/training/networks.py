@@ -1,0 +1,71 @@
+"""Networks that netassay trains itself, each described by a blueprint that can be stored with its weights."""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+from torch import Tensor, nn
+
+from core.base.seeds import borrowed_global_seed
+from core.base.settings import Settings
+
+
+class Blueprint(Settings):
+    architecture: str
+    input_shape: tuple[int, ...]
+    classes: int
+    width: int
+    activation: Literal["relu", "bounded-relu"] = "relu"
+    input_levels: int | None = None
+    """Round inputs to this many levels first. It hides gradients without making the network any safer."""
+
+
+class Quantise(nn.Module):
+    """Rounds to evenly spaced levels in [0, 1], so the gradient is zero almost everywhere."""
+
+    def __init__(self, levels: int) -> None:
+        super().__init__()
+        self.steps = levels - 1
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x * self.steps).round() / self.steps
+
+
+def _activation(plan: Blueprint) -> nn.Module:
+    return nn.ReLU(inplace=True) if plan.activation == "relu" else nn.Hardtanh(0.0, 1.0)
+
+
+def _mlp(plan: Blueprint) -> nn.Module:
+    """One hidden layer, for images or rows."""
+    return nn.Sequential(
+        nn.Flatten(),
+        nn.Linear(math.prod(plan.input_shape), plan.width),
+        _activation(plan),
+        nn.Linear(plan.width, plan.classes),
+    )
+
+
+def _cnn(plan: Blueprint) -> nn.Module:
+    """Two convolutions, each followed by max-pooling, and one hidden layer."""
+    channels, height, width = plan.input_shape
+    return nn.Sequential(
+        nn.Conv2d(channels, plan.width, 3, padding=1),
+        nn.MaxPool2d(2),
+        _activation(plan),
+        nn.Conv2d(plan.width, 2 * plan.width, 3, padding=1),
+        nn.MaxPool2d(2),
+        _activation(plan),
+        nn.Flatten(),
+        nn.Linear(2 * plan.width * (height // 4) * (width // 4), 4 * plan.width),
+        _activation(plan),
+        nn.Linear(4 * plan.width, plan.classes),
+    )
+
+
+ARCHITECTURES: dict[str, Callable[[Blueprint], nn.Module]] = {"mlp": _mlp, "cnn": _cnn}
+
+
+def build_network(plan: Blueprint, seed: int = 0) -> nn.Module:
+    with borrowed_global_seed(seed):
+        network = ARCHITECTURES[plan.architecture](plan)
+    return nn.Sequential(Quantise(plan.input_levels), network) if plan.input_levels else network

@@ -1,0 +1,1 @@
+"""Small live examples that teach each method."""

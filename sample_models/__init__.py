@@ -1,0 +1,1 @@
+"""Sample models, data and saved runs."""

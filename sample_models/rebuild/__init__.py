@@ -1,0 +1,1 @@
+"""Scripts that make everything in sample_models."""
