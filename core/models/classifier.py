@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from core.base.result import fingerprint
+from core.models.preprocessing import Preprocessing
 
 
 class Classifier(nn.Module):
@@ -17,6 +18,14 @@ class Classifier(nn.Module):
 
     mean: Tensor
     std: Tensor
+    origin = "PyTorch module"
+    """The format and architecture, for the card."""
+    preprocessing_known = True
+    """False while the preprocessing is only a default, which labelled data may overrule."""
+    crop_fraction = 1.0
+    """The share of a photograph's shorter side that the model was tested on."""
+    warning = ""
+    """Set when the model scores near chance on the data that it was paired with. A finding must open with it."""
 
     def __init__(
         self,
@@ -37,17 +46,28 @@ class Classifier(nn.Module):
         self.bounds = bounds or ((0.0, 1.0) if self.takes_images else (-math.inf, math.inf))
         self.name = name
         self.notes = tuple(notes)
-        per_channel = (-1, 1, 1) if self.takes_images else (-1,)
-        self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32).view(per_channel))
-        self.register_buffer("std", torch.tensor(std, dtype=torch.float32).view(per_channel))
-        self._normalises = any(mean) or any(value != 1 for value in std)
+        self.preprocess_with(Preprocessing(tuple(mean), tuple(std)))
 
     @property
     def takes_images(self) -> bool:
         return len(self.input_shape) == 3
 
+    def preprocess_with(self, preprocessing: Preprocessing) -> None:
+        self.preprocessing = preprocessing
+        device = self.mean.device if hasattr(self, "mean") else None
+        for name, values in (("mean", preprocessing.mean), ("std", preprocessing.std)):
+            tensor = torch.tensor(values, dtype=torch.float32, device=device)
+            self.register_buffer(name, tensor.view(-1, 1, 1) if self.takes_images else tensor)
+
     def forward(self, x: Tensor) -> Tensor:
-        return self.network((x - self.mean) / self.std if self._normalises else x)
+        steps = self.preprocessing
+        if steps.normalises:
+            x = (x - self.mean) / self.std
+        if steps.bgr:
+            x = x.flip(1)
+        if steps.transpose:
+            x = x.transpose(2, 3)
+        return self.network(x.permute(0, 2, 3, 1) if steps.channels_last else x)
 
     @torch.no_grad()
     def logits(self, x: Tensor) -> Tensor:
@@ -56,4 +76,7 @@ class Classifier(nn.Module):
         return torch.cat([self(part.to(self.mean.device)) for part in x.split(chunk)]).to(x.device)
 
     def fingerprint(self) -> str:
-        return fingerprint(*(value.detach().float().cpu().numpy() for value in self.state_dict().values()))
+        steps = self.preprocessing
+        order = torch.tensor([steps.transpose, steps.bgr, steps.channels_last])
+        values = (*self.state_dict().values(), order)
+        return fingerprint(*(value.detach().float().cpu().numpy() for value in values))

@@ -1,0 +1,84 @@
+"""Wrappers that give any network the same manners: any batch size, any memory layout, logits out."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from core.models.shapes import Shape
+
+Output = Literal["logits", "intercepted", "probabilities"]
+"""How logits are had: as returned, from before the final softmax or sigmoid, or as logarithms of probabilities."""
+
+
+class _Squashes(TorchFunctionMode):
+    """Remembers the last softmax or sigmoid, whose input keeps the precision that saturated probabilities lose."""
+
+    before: Tensor | None = None
+    after: Tensor | None = None
+
+    def __torch_function__(self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if args and getattr(func, "__name__", "") in ("softmax", "sigmoid"):
+            self.before, self.after = args[0], result
+        return result
+
+
+class Adapter(nn.Module):
+    """Reshapes inputs to `fed`, and turns the network's output into logits (N, K), K ≥ 2."""
+
+    def __init__(self, inner: nn.Module, fed: Shape) -> None:
+        super().__init__()
+        self.inner = inner
+        self.fed = fed
+        self.output: Output = "logits"
+        self.contiguous = False
+        """Networks that call `view` fail on channels-last tensors."""
+
+    def scores(self, x: Tensor) -> Tensor:
+        """The network's own output, (N, K) with K ≥ 1."""
+        x = x.reshape(len(x), *self.fed)
+        result = self.inner(x.contiguous() if self.contiguous else x)
+        if isinstance(result, dict):
+            result = result.get("logits", next(iter(result.values())))
+        return result[0] if isinstance(result, tuple | list) else result
+
+    def before_squashing(self, x: Tensor) -> Tensor | None:
+        """The input of the softmax or sigmoid that gave the output, if one did."""
+        with _Squashes() as seen:
+            scores = self.scores(x)
+        if (
+            seen.after is not None
+            and seen.after.data_ptr() == scores.data_ptr()
+            and seen.after.numel() == scores.numel()
+        ):
+            return seen.before
+        return None
+
+    def forward(self, x: Tensor) -> Tensor:
+        scores = self.before_squashing(x) if self.output == "intercepted" else self.scores(x)
+        assert scores is not None
+        scores = scores.reshape(len(x), -1)
+        if self.output == "probabilities":
+            scores = torch.cat([1 - scores, scores], 1) if scores.shape[1] == 1 else scores
+            scores = scores.clamp_min(1e-37).log()
+        if x.requires_grad and not scores.requires_grad:
+            # A threshold or a detach has cut the graph. The honest gradient is zero, not an error.
+            scores = scores + 0 * x.flatten(1)[:, :1]
+        return torch.cat([-scores, scores], 1) / 2 if scores.shape[1] == 1 else scores
+
+
+class AnyBatch(nn.Module):
+    """Runs a network that takes exactly `size` inputs on any number of them, vectorised."""
+
+    def __init__(self, inner: nn.Module, size: int) -> None:
+        super().__init__()
+        self.inner = inner
+        self.size = size
+
+    def forward(self, x: Tensor) -> Tensor:
+        padding = x[:1].expand(-len(x) % self.size, *x.shape[1:])
+        groups = torch.cat([x, padding]).unflatten(0, (-1, self.size))
+        return torch.vmap(self.inner)(groups).reshape(len(x) + len(padding), -1)[: len(x)]

@@ -1,0 +1,42 @@
+"""Writing a model as ONNX."""
+
+import copy
+import io
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import onnx
+import torch
+from torch import nn
+
+from core.base.exports import to_json
+from core.base.files import write_whole
+from core.models.classifier import Classifier
+
+
+def export_onnx(model: nn.Module, path: Path, input_shape: Sequence[int] | None = None) -> None:
+    """One file that takes any batch size. A Classifier's preprocessing and class names go into it.
+
+    Any other module, such as a segmenter, needs the `input_shape` of one example.
+    """
+    if input_shape is None:
+        assert isinstance(model, Classifier), "input_shape is needed"
+        input_shape = model.input_shape
+    written = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tracing exporter is deprecated, but many times quicker than the one built on torch.export.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            copy.deepcopy(model).cpu().eval(),
+            (torch.zeros(2, *input_shape),),
+            written,  # type: ignore[arg-type]
+            dynamo=False,
+            input_names=["input"],
+            output_names=["logits"],
+            dynamic_axes={"input": {0: "batch"}, "logits": {0: "batch"}},
+        )
+    proto = onnx.load_from_string(written.getvalue())
+    if isinstance(model, Classifier):
+        onnx.helper.set_model_props(proto, {"class_names": to_json(model.class_names), "preprocessing": "included"})
+    write_whole(path, proto.SerializeToString())

@@ -1,0 +1,16 @@
+"""How large a model may be. A small file can declare huge tensors, so sizes are checked before memory is taken."""
+
+from core.base.errors import InputError
+
+FILE_BYTES = 2 * 2**30
+WEIGHTS = 500_000_000
+LAYERS = 20_000
+INPUT_VALUES = 3 * 1024 * 1024
+CLASSES = 100_000
+ACTIVATIONS = 500_000_000
+"""Values computed by all layers together for one input. A ResNet-152 computes 85 million."""
+
+
+def require_within(count: float, limit: int, what: str) -> None:
+    if count > limit:
+        raise InputError(f"The model is too large: {count:,.0f} {what}, where the limit is {limit:,}.")

@@ -1,0 +1,66 @@
+"""What a user may say about a model that its file leaves out."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from core.base.settings import Settings
+
+HUB_PREFIX = "timm/"
+"""A source that starts like this, and is no file, names a model on the Hugging Face hub."""
+
+MODEL_SUFFIXES = (".onnx", ".safetensors", ".pt", ".pth", ".th", ".ckpt", ".bin", ".tar", ".pkl", ".pt2", ".ts")
+KERAS_SUFFIXES = (".h5", ".hdf5", ".keras", ".pb", ".tflite")
+
+
+class ModelOptions(Settings):
+    """The network is fed (pixel_scale · x − mean) / std, where x is an image in [0, 1] or a row of a table."""
+
+    arch: str | None = Field(
+        default=None,
+        title="Architecture",
+        description="For a file of weights alone: a torchvision or timm name, or my_net.py:Net (which needs trust).",
+    )
+    input_shape: tuple[Annotated[int, Field(ge=1)], ...] | None = Field(
+        default=None,
+        title="Input shape",
+        description="Channels,height,width, or the number of columns. By default it comes from the file or the data.",
+    )
+    mean: tuple[float, ...] | None = Field(
+        default=None,
+        title="Mean",
+        description="Subtracted from the input: one number, or one a channel (red first) or column.",
+    )
+    std: tuple[Annotated[float, Field(gt=0)], ...] | None = Field(
+        default=None,
+        title="Standard deviation",
+        description="The input is then divided by this: one number, or one a channel or column.",
+    )
+    pixel_scale: float | None = Field(
+        default=None,
+        gt=0,
+        title="Value of white",
+        description="1 or 255, before the mean and deviation. By default 255 if either of those is above 2.",
+    )
+    transpose: bool = Field(
+        default=False, title="Transposed images", description="Swap rows and columns, as MATLAB models expect."
+    )
+    bgr: bool = Field(default=False, title="Blue first", description="Feed colours as BGR, as OpenCV and Caffe do.")
+    channels_last: bool = Field(
+        default=False, title="Channels last", description="Feed height × width × channels, if the file does not say so."
+    )
+    trust: bool = Field(
+        default=False,
+        title="Trust this file",
+        description="Let the model's file run its own code on this machine. Only for files that you made or trust.",
+    )
+
+    @property
+    def gives_values(self) -> bool:
+        """Whether the user has said how pixel values are scaled, so that it must not be guessed."""
+        return any(value is not None for value in (self.mean, self.std, self.pixel_scale))
+
+    @property
+    def gives_order(self) -> bool:
+        """Whether the user has said how pixels are ordered."""
+        return self.transpose or self.bgr or self.channels_last
