@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from core.base.devices import has_bfloat16
 from core.base.progress import SILENT, Progress
 from core.base.seeds import borrowed_global_seed, derive, make_generator
+from core.training.muon import Muon, normalised_filters
 
 Batches = Callable[[Tensor], tuple[Tensor, Tensor]]
 """Positions (B,) -> inputs and targets. Targets are class numbers, or probabilities with classes on axis 1."""
@@ -24,10 +25,20 @@ class Schedule:
     learning_rate: float = 3e-3
     weight_decay: float = 0.0
     cycles: int = 1
+    filter_rate: float = 0.1
+    """Muon's rate. It takes AdamW's place for the convolutions of batch-normalised networks."""
 
-    def rate(self, step: int, steps: int) -> float:
+    def factor(self, step: int, steps: int) -> float:
+        """The share of the full rates that this step uses."""
         warm_up = min(1.0, (step + 1) / (0.05 * steps))
-        return self.learning_rate * warm_up * (1 + math.cos(math.pi * (step * self.cycles / steps % 1))) / 2
+        return warm_up * (1 + math.cos(math.pi * (step * self.cycles / steps % 1))) / 2
+
+
+def reduced_precision(network: nn.Module) -> torch.autocast:
+    """bfloat16 where it is faster: on hardware that has it, for networks whose arithmetic outweighs the casts."""
+    weights = list(network.parameters())
+    pays = has_bfloat16(weights[0].device) and sum(weight.numel() for weight in weights) > 50_000
+    return torch.autocast(weights[0].device.type, torch.bfloat16, enabled=pays)
 
 
 def train(
@@ -44,26 +55,30 @@ def train(
     """Train in place, on the network's device, on `size` examples. Returns each epoch's mean loss."""
     device = next(network.parameters()).device
     generator = make_generator(seed, 0, device=device)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
+    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    muon = Muon(normalised_filters(network))
+    others = [weight for weight in network.parameters() if weight not in muon.velocities]
+    adam = torch.optim.AdamW(others, weight_decay=schedule.weight_decay, fused=True)
     # Batches of nearly equal size: a last batch of one example would break batch normalisation.
     per_epoch = math.ceil(size / schedule.batch_size)
     steps = schedule.epochs * per_epoch
-    reduced = has_bfloat16(device)
+    precision = reduced_precision(network)
     losses = []
-    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     with borrowed_global_seed(derive(seed, 1)), torch.enable_grad():
         for epoch in range(schedule.epochs):
             total = torch.zeros((), device=device)
             order = torch.randperm(size, generator=generator, device=device)
             for step, positions in enumerate(order.tensor_split(per_epoch), epoch * per_epoch):
                 inputs, targets = batches(positions)
-                with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
+                with precision:
                     logits = network(inputs)
                 value = loss(logits.float(), targets)
-                optimiser.zero_grad()
+                network.zero_grad()
                 value.backward()
-                optimiser.param_groups[0]["lr"] = schedule.rate(step, steps)
-                optimiser.step()
+                factor = schedule.factor(step, steps)
+                adam.param_groups[0]["lr"] = schedule.learning_rate * factor
+                adam.step()
+                muon.step(schedule.filter_rate * factor)
                 total += value.detach()
                 progress((step + 1) / steps)
             losses.append(total.item() / per_epoch)

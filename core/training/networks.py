@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from core.base.seeds import borrowed_global_seed
 from core.base.settings import Settings
+from core.training import vision
 
 
 class Blueprint(Settings):
@@ -62,7 +63,30 @@ def _cnn(plan: Blueprint) -> nn.Module:
     )
 
 
-ARCHITECTURES: dict[str, Callable[[Blueprint], nn.Module]] = {"mlp": _mlp, "cnn": _cnn}
+def _strided(plan: Blueprint) -> nn.Module:
+    """`cnn` with strides in place of pooling, which is several times faster."""
+    channels, height, width = plan.input_shape
+    return nn.Sequential(
+        nn.Conv2d(channels, plan.width, 4, 2, 1),
+        _activation(plan),
+        nn.Conv2d(plan.width, 2 * plan.width, 3, 2, 1),
+        _activation(plan),
+        nn.Flatten(),
+        nn.Linear(2 * plan.width * ((height // 2 + 1) // 2) * ((width // 2 + 1) // 2), 4 * plan.width),
+        _activation(plan),
+        nn.Linear(4 * plan.width, plan.classes),
+    )
+
+
+ARCHITECTURES: dict[str, Callable[[Blueprint], nn.Module]] = {
+    "mlp": _mlp,
+    "cnn": _cnn,
+    "strided": _strided,
+    "convnet": lambda plan: vision.convnet(plan.input_shape, plan.classes, plan.width),
+    "se-resnet-50": lambda plan: vision.se_resnet_50(plan.input_shape, plan.classes),
+    "unet": lambda plan: vision.UNet(plan.input_shape, plan.classes, plan.width),
+    "deeplabv3+": lambda plan: vision.DeepLab(plan.input_shape, plan.classes),
+}
 
 
 def build_network(plan: Blueprint, seed: int = 0) -> nn.Module:
