@@ -1,0 +1,132 @@
+"""One saved run: a folder with its request, its state and, once finished, its result."""
+
+import json
+import shutil
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+from pydantic import BaseModel, Field
+
+from core.base.errors import InputError
+from core.base.files import SAMPLE_PREFIX, SAMPLES, write_whole
+from core.base.records import FORMAT
+from core.base.result import Result
+from core.runs.request import Request, request_type
+
+SAMPLE_RUNS = SAMPLES / "runs"
+_INTERRUPTED = "The run was interrupted: the program that ran it was stopped."
+
+
+class Status(BaseModel, ser_json_inf_nan="strings"):
+    state: Literal["queued", "running", "done", "failed", "cancelled"]
+    message: str = ""
+    fraction: float = 0.0
+    seconds_left: float | None = None
+    curves: dict[str, list[float]] = Field(default_factory=dict)
+    owner: int = Field(default_factory=lambda: psutil.Process().pid)
+    """The process that will finish the run."""
+    written: float = Field(default_factory=time.time)
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+    def owner_lives(self) -> bool:
+        with suppress(psutil.Error):
+            process = psutil.Process(self.owner)
+            # A process younger than this status has only inherited the number.
+            return process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= self.written + 2
+        return False
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @classmethod
+    def create(cls, folder: Path, request: Request, title: str | None = None) -> "Run":
+        run = cls(folder)
+        stored = {
+            "format": FORMAT,
+            "command": request.command,
+            "created": time.time(),
+            "request": request.model_dump(mode="json"),
+        }
+        try:
+            run.rename(title or request.title())
+            run.report(Status(state="queued"))
+            write_whole(folder / "request.json", json.dumps(stored, indent=1).encode())
+        except OSError:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        return run
+
+    @property
+    def is_sample(self) -> bool:
+        return self.folder.parent == SAMPLE_RUNS
+
+    @property
+    def id(self) -> str:
+        return f"{SAMPLE_PREFIX}{self.folder.name}" if self.is_sample else self.folder.name
+
+    @property
+    def command(self) -> str:
+        return self._stored["command"]
+
+    @property
+    def created(self) -> datetime:
+        return datetime.fromtimestamp(self._stored["created"])
+
+    @property
+    def title(self) -> str:
+        return (self.folder / "title.txt").read_text("utf-8")
+
+    @property
+    def files(self) -> list[Path]:
+        """What the run made for the user to take home."""
+        return sorted(path for path in (self.folder / "files").rglob("[!.]*") if path.is_file())
+
+    def request(self) -> Request:
+        return request_type(self.command).model_validate(self._stored["request"])
+
+    def result(self) -> Result:
+        if (status := self.status()).state != "done":
+            raise InputError(f"Run {self.id} has no result: it is {status.state}. {status.message}".strip())
+        return request_type(self.command).result_type.load(self.folder / "result.json")
+
+    def status(self) -> Status:
+        try:
+            status = Status.model_validate_json((self.folder / "status.json").read_bytes())
+        except (OSError, ValueError):
+            status = None
+        # Checked second: a finishing run writes its result and then removes its status.
+        if (self.folder / "result.json").exists():
+            return Status(state="done", fraction=1.0)
+        if status is None or (status.active and not status.owner_lives()):
+            return Status(state="failed", message=_INTERRUPTED)
+        return status
+
+    def report(self, status: Status) -> None:
+        write_whole(self.folder / "status.json", status.model_dump_json().encode())
+
+    def rename(self, title: str) -> None:
+        write_whole(self.folder / "title.txt", title.encode(errors="replace"))
+
+    def delete(self) -> None:
+        (self.folder / "request.json").unlink(missing_ok=True)
+        shutil.rmtree(self.folder)
+
+    @cached_property
+    def _stored(self) -> dict[str, Any]:
+        return json.loads((self.folder / "request.json").read_bytes())
+
+
+def runs_in(folder: Path) -> list[Run]:
+    """The runs in a folder, by name."""
+    return [Run(path.parent) for path in sorted(folder.glob("*/request.json"))]

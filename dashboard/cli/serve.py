@@ -1,0 +1,28 @@
+"""netassay dashboard."""
+
+import os
+
+from pydantic import Field
+
+from core.base.errors import InputError
+from dashboard.cli.command import Command, Output
+
+LOOPBACK = ("127.0.0.1", "localhost")
+
+
+class DashboardCommand(Command):
+    port: int | None = Field(default=None, ge=1, le=65535, description="Default: the first free one from 8501.")
+    host: str = Field(
+        default=LOOPBACK[0],
+        description="The address to listen on. Any other needs a password in NETASSAY_PASSWORD, "
+        "and gives each visitor their own uploads and runs.",
+    )
+    browser: bool = Field(default=True, description="Open the dashboard in a browser.")
+
+    def execute(self) -> Output:
+        if self.host not in LOOPBACK and not os.environ.get("NETASSAY_PASSWORD"):
+            raise InputError(f"Listening on {self.host} lets other machines in. Set NETASSAY_PASSWORD first.")
+        from dashboard.server.launch import serve
+
+        serve(self.host, self.port, self.browser)
+        return Output("")

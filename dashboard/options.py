@@ -1,0 +1,77 @@
+"""Reads a Settings class as a flat list of options, from which both flags and widgets are made."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from core.base.settings import POSITIONAL, Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Option:
+    path: tuple[str, ...]
+    """Field names, from the outermost settings inwards."""
+    field: FieldInfo
+    kind: Any
+    """The type of one value."""
+    choices: tuple[Any, ...]
+    many: bool
+    optional: bool
+
+    @property
+    def name(self) -> str:
+        return self.path[-1]
+
+    @property
+    def title(self) -> str:
+        return self.field.title or self.name.replace("_", " ").capitalize()
+
+    @property
+    def positional(self) -> bool:
+        return POSITIONAL in self.field.metadata
+
+    @property
+    def default(self) -> Any:
+        return None if self.field.is_required() else self.field.get_default(call_default_factory=True)
+
+    def limit(self, *names: str) -> Any:
+        """The first of the named constraints (ge, gt, le, lt) that the field has."""
+        return next(
+            (getattr(rule, name) for rule in self.field.metadata for name in names if hasattr(rule, name)), None
+        )
+
+    def value_in(self, settings: Settings) -> Any:
+        return reduce(getattr, self.path, settings)
+
+
+def options_of(settings: type[Settings], path: tuple[str, ...] = ()) -> Iterator[Option]:
+    for name, field in settings.model_fields.items():
+        kind: Any = field.annotation
+        optional = NoneType in get_args(kind)
+        if get_origin(kind) in (Union, UnionType):
+            kind = get_args(kind)[0]
+        if many := get_origin(kind) is tuple:
+            kind = get_args(kind)[0]
+        if get_origin(kind) is Annotated:
+            kind = get_args(kind)[0]
+        if isinstance(kind, type) and issubclass(kind, Settings):
+            yield from options_of(kind, (*path, name))
+        else:
+            choices = get_args(kind) if get_origin(kind) is Literal else ()
+            yield Option((*path, name), field, kind, choices, many, optional)
+
+
+def build(settings: type[S], values: Mapping[str, Any]) -> S:
+    """Settings from a flat mapping of option names. Options that it lacks keep their defaults."""
+    nested: dict[str, Any] = {}
+    for option in options_of(settings):
+        level = reduce(lambda level, name: level.setdefault(name, {}), option.path[:-1], nested)
+        if option.name in values:
+            level[option.name] = values[option.name]
+    return settings.model_validate(nested)

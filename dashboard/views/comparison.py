@@ -1,0 +1,38 @@
+"""Several runs side by side."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from core.runs.run import Run
+from dashboard.cli.flags import command_line
+from dashboard.report.comparison import differing_settings, joint_exhibits
+from dashboard.topics import topic_of
+from dashboard.widgets.figures import exhibit
+from dashboard.widgets.runs import report_button, result_of
+from dashboard.widgets.text import finding, notes, plain
+
+_ACROSS = 2
+
+
+def compare(runs: Sequence[Run]) -> None:
+    results = [result_of(run) for run in runs]
+    joint = joint_exhibits(runs, results)
+    for shown, column in zip(joint, st.columns(len(joint) or 1), strict=False):
+        with column:
+            exhibit(shown)
+    for start in range(0, len(runs), _ACROSS):
+        for run, result, column in zip(runs[start:], results[start:], st.columns(_ACROSS, border=True), strict=False):
+            with column:
+                topic = topic_of(run.command)
+                st.header(plain(run.title), anchor=False)
+                finding(result.finding)
+                notes(result.notes)
+                for shown in [] if joint else topic.charts.exhibits(result)[:1]:
+                    exhibit(shown, f"compared.{run.id}")
+                st.code(command_line(run.request()), "bash", wrap_lines=True)
+                st.page_link(topic.page, label="See the evidence", query_params={"run": run.id}, icon=topic.icon)
+    if differences := differing_settings(runs):
+        st.subheader("Settings that differ", anchor=False)
+        st.dataframe(differences, hide_index=True)
+    report_button(runs, "report")

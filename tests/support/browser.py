@@ -1,0 +1,152 @@
+"""A real server on loopback, and a real Chromium in front of it."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+PATIENCE_MS = 90_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+def chromium_path():
+    return os.environ.get("CHROMIUM") or next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+
+
+def launch(playwright):
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
+    return playwright.chromium.launch(executable_path=chromium_path(), args=quiet)
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    port: int
+    home: Path
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+
+@contextmanager
+def serving(home, command=(sys.executable, "-m", "dashboard.cli.main"), cwd=None, **environment):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    environment = {**os.environ, "NETASSAY_HOME": str(home), **environment}
+    process = subprocess.Popen([*command, "--port", str(port), "--no-browser"], env=environment, cwd=cwd)
+    try:
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while not _listens(port):
+            assert process.poll() is None and time.monotonic() < deadline, "the server did not start"
+            time.sleep(0.02)
+        yield Server(process, port, Path(home))
+    finally:
+        process.terminate()
+        process.wait(30)
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Visitor:
+    """One browser profile. `page` is Playwright's, and `errors` collects what the console complained of."""
+
+    def __init__(self, browser, url, theme="light", height=720):
+        context = browser.new_context(viewport={"width": 1280, "height": height}, color_scheme=theme)
+        context.set_default_timeout(PATIENCE_MS)
+        self.url, self.page, self.errors = url, context.new_page(), []
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.on("console", self._heard)
+
+    def _heard(self, message):
+        # Opened at /robustness, Streamlit looks for its server under that path before it tries the root.
+        if message.type == "error" and "/_stcore/" not in message.location["url"]:
+            self.errors.append(f"{message.text} ({message.location['url']})")
+
+    def open(self, path=""):
+        self.page.goto(f"{self.url}/{path}")
+        expect(self.page.get_by_role("heading").first).to_be_visible()
+        return self.settle()
+
+    def settle(self):
+        """Wait until the script has finished and all that it sent is drawn."""
+        for _ in range(2):
+            self.page.wait_for_timeout(150)
+            expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+            expect(self.page.get_by_test_id("stSkeleton")).to_have_count(0)
+        return self
+
+    def click(self, name, role="button"):
+        """Material icons are part of a control's accessible name, so the name is matched at its end."""
+        self.page.get_by_role(role, name=_ending(name)).first.click()
+        return self.settle()
+
+    def toggle(self, label):
+        self.page.get_by_test_id("stMain").locator("label").filter(has_text=label).first.click()
+        return self.settle()
+
+    def choose(self, label, option):
+        box = self.page.get_by_role("combobox", name=label).first
+        box.click()
+        box.fill(option)
+        self.page.get_by_role("option", name=option).first.click()
+        self.page.keyboard.press("Escape")
+        return self.settle()
+
+    def fill(self, label, value):
+        box = self.page.locator(f'input[aria-label="{label}"]').first
+        box.fill(str(value))
+        box.press("Enter")
+        return self.settle()
+
+    def upload(self, label, *paths):
+        uploader = self.page.get_by_test_id("stFileUploader").filter(has_text=label).first
+        with self.page.expect_response(lambda response: "upload_file" in response.url):
+            uploader.locator("input[type=file]").set_input_files(paths)
+        expect(uploader.get_by_text(Path(paths[0]).name)).to_have_count(0)
+        return self.settle()
+
+    def run(self, label="Run"):
+        """Press the button, and wait for the new run's finding or failure."""
+        before = self.page.url
+        self.page.get_by_role("button", name=_ending(label)).first.click()
+        self.page.wait_for_url(lambda url: url != before)
+        run_id = self.page.url.rpartition("run=")[2].partition("%2C")[0].partition(",")[0]
+        done = self.page.get_by_text(f"Run {run_id}").or_(self.page.get_by_text("See the evidence"))
+        expect(done.or_(self.page.locator(".problem")).first).to_be_attached()
+        return self.settle()
+
+    def download(self, name):
+        with self.page.expect_download() as started:
+            self.page.get_by_role("button", name=_ending(name)).first.click()
+        return Path(started.value.path())
+
+    @property
+    def finding(self):
+        return self.page.locator(".finding").first.inner_text()
+
+    @property
+    def text(self):
+        return self.page.get_by_test_id("stMain").inner_text()
+
+    def assert_no_errors(self):
+        assert self.page.get_by_test_id("stException").count() == 0
+        assert self.errors == []
+
+
+def _ending(name):
+    return re.compile(rf"(^|\s){re.escape(name)}$")
