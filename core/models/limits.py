@@ -3,6 +3,8 @@
 from core.base.errors import InputError
 
 FILE_BYTES = 2 * 2**30
+WORKING_BYTES = 2**30
+"""Memory that one pass through an ONNX graph may hold at once, beside the weights."""
 WEIGHTS = 500_000_000
 LAYERS = 20_000
 INPUT_VALUES = 3 * 1024 * 1024

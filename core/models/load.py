@@ -27,6 +27,8 @@ def load_model(
     elif locate(source).suffix == ".safetensors":
         model = load_native(locate(source))
     else:
-        raise InputError("This format is not read yet.")
+        from core.models.graph.read import read_onnx
+
+        model = read_onnx(locate(source), options.input_shape, data_shape)
     model.preprocess_with(model.preprocessing.overridden(options, model.input_shape))
     return model

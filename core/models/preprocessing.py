@@ -21,6 +21,10 @@ class Preprocessing:
     def normalises(self) -> bool:
         return any(self.mean) or any(value != 1 for value in self.std)
 
+    def with_values(self, other: "Preprocessing") -> "Preprocessing":
+        """This order of pixels, with the other's scaling of their values."""
+        return replace(self, mean=other.mean, std=other.std, bgr=self.bgr or other.bgr)
+
     def overridden(self, options: ModelOptions, input_shape: Sequence[int]) -> "Preprocessing":
         """This, with whatever the user has given instead."""
         images = len(input_shape) == 3
