@@ -23,8 +23,10 @@ class Dataset:
     """(N,) int64. Examples with the same number are related, and belong on the same side of any split."""
     class_names: tuple[str, ...] = ()
     """A name for each class number. Empty if the source had only numbers."""
+    mask_names: tuple[str, ...] = ()
+    """A name for each number in `masks`. Empty if the source had only numbers."""
     names: tuple[str, ...] = ()
-    """A file name for each example, where they came from files."""
+    """A file name for each example, where they came from files; a row number, where a table had rows left out."""
     columns: tuple[str, ...] = ()
     """A name for each of the D columns, where the rows came from a table."""
     name: str = "data"
@@ -53,6 +55,9 @@ class Dataset:
             groups=None if self.groups is None else self.groups[positions],
             names=tuple(self.names[position] for position in chosen) if self.names else (),
         )
+
+    def noting(self, *notes: str) -> "Dataset":
+        return replace(self, notes=(*self.notes, *notes))
 
     def tensor(self, device: "torch.device | str" = "cpu") -> "torch.Tensor":
         """A float32 copy of `x`, with images in [0, 1]."""

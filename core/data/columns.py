@@ -1,0 +1,154 @@
+"""What kind of thing one column holds."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.base.errors import InputError
+from core.data import dates, limits
+from core.data.grid import MISSING
+from core.data.numbers import Numerals
+from core.data.options import Decimal, Kind
+from core.data.table import Column
+
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|index|idx|row|unnamed: 0|#)|.*[a-z](Id|ID)")
+_MOST = 0.8
+"""The share of filled cells that must be numbers or dates for the rest to count as slips."""
+_FEW_CATEGORIES = 20
+_NO_VALUES = np.empty(0)
+
+
+@dataclass(frozen=True)
+class Words:
+    """A column of text as its distinct cells, each of which is examined once."""
+
+    distinct: pa.Array
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, cells: pa.ChunkedArray) -> "Words":
+        encoded = pc.utf8_trim_whitespace(cells.fill_null("")).combine_chunks().dictionary_encode()
+        return cls(encoded.dictionary, encoded.indices.to_numpy())
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.distinct))
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        return ~self.among(MISSING)
+
+    @cached_property
+    def numerals(self) -> Numerals:
+        return Numerals.parse(self.distinct)
+
+    def among(self, words: tuple[str, ...]) -> np.ndarray:
+        return pc.is_in(pc.utf8_lower(self.distinct), pa.array(words)).to_numpy(zero_copy_only=False)
+
+    def matching(self, pattern: str) -> np.ndarray:
+        return pc.match_substring_regex(self.distinct, pattern).to_numpy(zero_copy_only=False)
+
+    def mostly(self, which: np.ndarray) -> bool:
+        return bool(self.counts[which].sum() >= max(1, _MOST * self.counts[self.filled].sum()))
+
+    @cached_property
+    def are_numbers(self) -> bool:
+        """Digits padded with zeros to one length, such as postcodes, are names and not amounts."""
+        if not self.mostly(self.matching(r"^\PL{0,4}(\pL{0,3}\PL*\d|(?i:inf))") & self.filled):
+            return False
+        lengths = pc.binary_length(self.distinct).to_numpy()[self.filled]
+        padded = lengths.min() == lengths.max() > 3 and self.mostly(self.matching(r"^\d+$"))
+        return not (padded and self.matching(r"^0\d").any()) and self.mostly(self.numerals.readable)
+
+    def first(self, which: np.ndarray) -> str:
+        row = which[self.codes].argmax()
+        return f"“{self.distinct[self.codes[row]].as_py():.40}” in row {row + 1:,}"
+
+
+def left_out(name: str, kind: Kind, reading: str) -> Column:
+    return Column(name, kind, _NO_VALUES, reading)
+
+
+def from_numbers(name: str, values: np.ndarray, kind: Kind | None, notes: list[str], how: str = "numbers") -> Column:
+    """A column of float64, as the `kind` that was asked for, or else as what it appears to be."""
+    if (infinite := np.isinf(values)).any():
+        notes.append(f"In {name}, {limits.count(infinite.sum(), 'infinite value')} read as missing.")
+        values = np.where(infinite, np.nan, values)
+    missing = int(np.isnan(values).sum())
+    if kind is None and missing == len(values):
+        return left_out(name, "ignored", "empty")
+    if kind is None and not missing and (values[:100] % 1 == 0).all():
+        counts_rows = len(values) >= _FEW_CATEGORIES and values[0] in (0, 1) and (np.diff(values) == 1).all()
+        if counts_rows or (_ID_NAME.fullmatch(name) and not (values % 1).any()):
+            distinct = len(np.unique(values))
+            if distinct > min(_FEW_CATEGORIES, len(values) / 2):
+                return left_out(name, "id", "row numbers" if counts_rows else "identifiers")
+            kind = "category"
+    if kind in ("category", "label"):
+        distinct_values, codes = np.unique(values, return_inverse=True)
+        names = tuple(repr(value + 0).removesuffix(".0") for value in distinct_values.tolist() if value == value)
+        return _categories(name, kind, np.where(np.isnan(values), -1, codes), names)
+    column = Column(name, "date" if kind == "date" else "number", values, how, missing=missing)
+    return replace(column, reading=f"{how}, all the same") if column.constant else column
+
+
+def from_words(
+    name: str, words: Words, kind: Kind | None, mark: Decimal | None, order: str, notes: list[str]
+) -> Column:
+    """A column of text. `mark` is the decimal mark of the rest of the table, if it shows one."""
+    if kind is None and not words.filled.any():
+        return left_out(name, "ignored", "empty")
+    all_numbers = words.are_numbers and words.numerals.readable[words.filled].all()
+    if kind == "number" or (kind is None and words.are_numbers) or (kind in ("category", "label") and all_numbers):
+        values, how = _numbers(name, words, mark)
+    elif kind == "date" or (kind is None and words.mostly(dates.look_like_dates(words.distinct))):
+        (values, how), kind = dates.read_dates(name, words.distinct, order), "date"
+    else:
+        return _names(name, words, kind)
+    slips = np.isnan(values) & words.filled
+    if slips.any():
+        noun = "date" if kind == "date" else "number"
+        if np.isnan(values).all():
+            raise InputError(f"The column {name} should hold {noun}s, but has none: see {words.first(slips)}.")
+        cells = limits.count(words.counts[slips].sum(), "cell")
+        notes.append(f"In {name}, {cells} held no {noun} and counted as missing, such as {words.first(slips)}.")
+    return from_numbers(name, values[words.codes], kind, notes, how)
+
+
+def _numbers(name: str, words: Words, mark: Decimal | None) -> tuple[np.ndarray, str]:
+    numerals = words.numerals
+    if len(numerals.marks) == 1:
+        (mark,) = numerals.marks
+    if mark is None and numerals.ambiguous.any():
+        raise InputError(
+            f"In the column {name}, {words.first(numerals.ambiguous)} could have a decimal mark or a thousands "
+            "separator. Set the decimal mark: --decimal point or --decimal comma."
+        )
+    how = "numbers with a decimal comma" if mark == "comma" and words.matching(",").any() else "numbers"
+    return numerals.values(mark or "point"), how + (", 50% as 0.5" if words.matching("%$").any() else "")
+
+
+def _names(name: str, words: Words, kind: Kind | None) -> Column:
+    # Among names, "none" is an answer and not a gap.
+    named = words.filled | words.among(("none",))
+    distinct, filled = int(named.sum()), int(words.counts[named].sum())
+    if kind is None and distinct > filled / 2 and (distinct > _FEW_CATEGORIES or _ID_NAME.fullmatch(name)):
+        is_prose = words.counts[words.matching(r"\s")].sum() > filled / 2
+        return left_out(name, "text", "free text") if is_prose else left_out(name, "id", "identifiers")
+    # Spreadsheets write TRUE where Python writes True.
+    truths = words.among(("true", "false"))
+    spelled = pc.if_else(truths, pc.utf8_capitalize(words.distinct), words.distinct).to_numpy(zero_copy_only=False)
+    names, positions = np.unique(spelled[named], return_inverse=True)
+    codes = np.full(len(named), -1)
+    codes[named] = positions
+    return _categories(name, kind or "category", codes[words.codes], tuple(names))
+
+
+def _categories(name: str, kind: Kind, codes: np.ndarray, names: tuple[str, ...]) -> Column:
+    reading = f"{limits.count(len(names), 'value')}: {limits.some([f'{text:.30}' for text in names[:4]], 4)}"
+    reading += ", …" if len(names) > 4 else ""
+    return Column(name, kind, codes.astype(np.int32), reading, names, int((codes < 0).sum()))

@@ -1,0 +1,168 @@
+"""CSV and its relatives, read a block at a time."""
+
+import codecs
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.csv
+
+from core.base.errors import InputError
+from core.data import grid, limits
+from core.data.entries import Entry
+from core.data.options import AS_FOUND, DataOptions
+from core.data.sheets import from_rows
+from core.data.text import decode, encoding_of
+
+# A comma comes last because it also turns up inside the numbers of files with the other separators.
+_SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ","}
+_BLOCK_BYTES = 1 << 22
+
+
+def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
+    encoding = _known(options.encoding) if options.encoding else encoding_of(entry.name, _telling_block(entry))
+    with limits.reading(entry.name, f"a table in the encoding {encoding}"):
+        with io.TextIOWrapper(entry.open(), "utf-8-sig" if encoding == "utf_8" else encoding, newline="") as stream:
+            lines = list(itertools.islice(stream, grid.HEAD_ROWS))
+        if any("\0" in line for line in lines):
+            raise InputError(f"{entry.name} is not a text file. If it is a workbook or an archive, mend its ending.")
+        separator = _find_separator(lines) if options.separator == "auto" else _SEPARATORS.get(options.separator, " ")
+        if separator == " ":
+            return from_rows(entry.name, [line.split() for line in decode(entry, encoding).splitlines()], options)
+        reader = csv.reader(lines, delimiter=separator)
+        rows, line_numbers = [], [0]
+        for row in reader:
+            rows.append(row)
+            line_numbers.append(reader.line_num)
+    header, start = grid.find_header(entry.name, rows, options.header_row)
+    titles = [] if header is None else rows[header]
+    width = _usual_width(rows[start:]) or len(titles)
+    limits.check_table(entry.name, 0, width)
+    columns = grid.name_columns(_fit_header(entry.name, titles, rows[start:], width))
+
+    def batches(notes: list[str]) -> Iterator[pa.Table]:
+        if any(rows[start:]) or len(lines) == grid.HEAD_ROWS:
+            blocks = _blocks(entry, encoding, separator, columns, line_numbers[start], notes)
+            yield from grid.data_rows(blocks, titles, notes)
+
+    notes = grid.heading_notes(rows, header, start)
+    notes += [] if encoding.startswith("utf") else [f"The text was read in the encoding {encoding}."]
+    cells = grid.Cells(entry.name, columns, batches, notes)
+    return replace(cells, usual_decimal=None) if separator == ";" else cells
+
+
+def small_table(entry: Entry) -> dict[str, list[str]]:
+    """Every cell as text, by column."""
+    batches = list(read_delimited(entry, AS_FOUND).batches([]))
+    columns = pa.concat_tables(batches).to_pydict() if batches else {}
+    return {name: [cell.strip() for cell in cells] for name, cells in columns.items()}
+
+
+def _known(encoding: str) -> str:
+    try:
+        return codecs.lookup(encoding).name.replace("utf-8", "utf_8").removesuffix("-sig")
+    except LookupError:
+        raise InputError(f"There is no encoding named {encoding}. Try utf-8, cp1252 or gbk.") from None
+
+
+def _telling_block(entry: Entry) -> bytes:
+    """The first whole lines that are not plain ASCII, however far down they are."""
+    with limits.reading(entry.name, "a table"), entry.open() as stream:
+        while block := stream.read(1 << 16) + stream.readline():
+            if not block.isascii() or b"\0" in block:
+                return block + stream.read(len(block) % 2 if b"\0" in block else 0)
+    return b""
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    widths = Counter(len(row) for row in rows if "".join(row).strip())
+    return max(widths, key=lambda width: (widths[width] * min(width, 2), width), default=0)
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator that splits the most lines into the same number of cells."""
+
+    def agreement(rows: list[list[str]]) -> int:
+        width = _usual_width(rows)
+        return sum(len(row) == width for row in rows) if width > 1 else 0
+
+    splits = {mark: list(csv.reader(lines, delimiter=mark)) for mark in _SEPARATORS.values()}
+    best = max(splits, key=lambda mark: agreement(splits[mark]))
+    filled = [line.strip() for line in lines if line.strip()]
+    if agreement(splits[best]) < min(2, len(filled)):
+        spaced = [line.split() for line in filled]
+        numbers = all(
+            re.search(r"(^|\s)-?[\d.]+(e[-+]?\d+)?\s+-?[\d.]+(e[-+]?\d+)?(\s|$)", line) for line in filled[1:]
+        )
+        return " " if numbers and agreement(spaced) == len(filled) else ","
+    # One name above cells like 1,5 is a single column with decimal commas.
+    if best == "," and "," not in filled[0] and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in filled[1:]):
+        return ";"
+    return best
+
+
+def _fit_header(name: str, titles: list[str], body: list[list[str]], width: int) -> list[str]:
+    """A header as wide as the rows. Exports put stray separators at the end of either."""
+    if not titles or not any(cell.strip() for row in (titles, *body) for cell in row[min(width, len(titles)) :]):
+        return [*titles, *[""] * width][:width]
+    if len(titles) == width - 1:  # R writes no cell above its row names.
+        return ["", *titles]
+    if len(titles) != width:
+        raise InputError(
+            f"The header of {name} has {limits.count(len(titles), 'cell')}, but most rows have {width}. "
+            "Put quotes around cells that hold the separator, or give --separator or --header-row."
+        )
+    return titles
+
+
+def _blocks(
+    entry: Entry, encoding: str, separator: str, columns: list[str], skipped_lines: int, notes: list[str]
+) -> Iterator[pa.Table]:
+    misfits: list[pyarrow.csv.InvalidRow] = []
+    remarks: list[str] = []
+
+    def on_misfit(row: pyarrow.csv.InvalidRow) -> str:
+        text = row.text.strip(separator + " \t\x1a")
+        is_remark = text.startswith("#") or (row.actual_columns == 1 and " " in text and re.search(r"[^\W\d]", text))
+        if text and not is_remark:
+            misfits.append(row)
+            return "error"
+        remarks.extend([f"“{text:.60}”"] if text else [])
+        return "skip"
+
+    try:
+        with entry.open() as stream:
+            reader = pyarrow.csv.open_csv(
+                stream,
+                pyarrow.csv.ReadOptions(
+                    column_names=columns,
+                    skip_rows=skipped_lines,
+                    encoding="utf8" if encoding in ("utf_8", "ascii") else encoding,
+                    block_size=max(_BLOCK_BYTES, 4096 * len(columns)),
+                    use_threads=False,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=on_misfit,
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string())),
+            )
+            for batch in reader:
+                yield pa.Table.from_batches([batch])
+    except (pa.ArrowInvalid, UnicodeError) as error:
+        if not misfits:
+            raise InputError(f"{entry.name} cannot be read as a table. Check its quotes and --encoding.") from error
+        row = misfits[0]
+        raise InputError(
+            f"Line {row.number} of {entry.name} has {limits.count(row.actual_columns, 'cell')} where the table has "
+            f"{len(columns)}: “{row.text:.80}”. The file may be cut short, or a cell may need quotes."
+        ) from error
+    if remarks:
+        notes.append(f"Skipped, as remarks and not rows: {limits.some(remarks, 3)}.")

@@ -1,0 +1,102 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5 and 1 234, (12) and 12%, € 3 and −4."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.data.options import Decimal
+
+Style = Literal["whole", "point", "comma"]
+
+_WHOLE = re.compile(r"0|-?[1-9]\d*")
+_PLAINLY_DECIMAL = re.compile(r"-?((0|\d{4,})[.,]\d+|\d+[.,](\d{1,2}|\d{4,}|\d+[eE][-+]?\d+))")
+_GAPS = pa.array(["", "NA", "N/A", "?", "null", "NULL"])
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}({thousands}\d{{3}})+|[1-9]\d?({thousands}\d\d)+{thousands}\d{{3}})"
+    return rf"^[+-]?(({whole}({decimal}\d*)?|{decimal}\d+)([eE][+-]?\d+)?|(?i:inf(inity)?))$"
+
+
+_MARKS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
+_PATTERNS: dict[Decimal, str] = {"point": _pattern(r"\.", ","), "comma": _pattern(",", r"\.")}
+_CURRENCY = r"(\p{Sc}|US\$|R\$|USD|EUR|GBP|CHF|CNY|JPY|元)"
+_TIDYING = (
+    (r"[−–]", "-"),
+    (r'^\'|^="|"$', ""),  # How spreadsheets are told to keep a number as text.
+    (rf"^([-+(]?)\pZ*{_CURRENCY}\pZ*", r"\1"),
+    (rf"\pZ*({_CURRENCY}|%)(?P<close>\)?)$", r"\3"),
+    (r"^\((.*)\)$", r"-\1"),
+    (r"^(.*\d)-$", r"-\1"),
+    (r"(\d)[\pZ'’](\d{3})\b", r"\1\2"),
+    (r"(\d)[\pZ'’](\d{3})\b", r"\1\2"),  # Matches do not overlap, so every other gap is still there.
+)
+
+
+@dataclass(frozen=True)
+class Numerals:
+    """Cells of text, each read with a decimal point and with a decimal comma. NaN where it cannot be read so."""
+
+    point: np.ndarray
+    comma: np.ndarray
+
+    @classmethod
+    def parse(cls, texts: pa.Array) -> "Numerals":
+        scale = 1
+        if pc.any(pc.match_substring_regex(texts, r"[^\d.,eE+-]|\d-$")).as_py():
+            scale = np.where(pc.ends_with(texts, "%").to_numpy(zero_copy_only=False), 100, 1)
+            for pattern, replacement in _TIDYING:
+                texts = pc.replace_substring_regex(texts, pattern, replacement)
+        return cls(_read(texts, "point") / scale, _read(texts, "comma") / scale)
+
+    @property
+    def readable(self) -> np.ndarray:
+        return ~(np.isnan(self.point) & np.isnan(self.comma))
+
+    @property
+    def ambiguous(self) -> np.ndarray:
+        """Cells such as 1.234, which are different numbers under the two marks."""
+        return ~np.isnan(self.point) & ~np.isnan(self.comma) & (self.point != self.comma)
+
+    @property
+    def marks(self) -> set[Decimal]:
+        """The marks that some cell can only be read with."""
+        point, comma = np.isnan(self.point), np.isnan(self.comma)
+        shown: dict[Decimal, np.ndarray] = {"point": comma & ~point, "comma": point & ~comma}
+        return {mark for mark, cells in shown.items() if cells.any()}
+
+    def values(self, mark: Decimal) -> np.ndarray:
+        first, second = (self.point, self.comma) if mark == "point" else (self.comma, self.point)
+        return np.where(np.isnan(first), second, first)
+
+
+def _read(texts: pa.Array, mark: Decimal) -> np.ndarray:
+    decimal, thousands = _MARKS[mark]
+    valid = pc.if_else(pc.match_substring_regex(texts, _PATTERNS[mark]), texts, None)
+    plain = pc.replace_substring(pc.replace_substring(valid, thousands, ""), decimal, ".")
+    return pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def bare_style(cells: pa.ChunkedArray) -> Style | None:
+    """How a column's first cells are written, if they are numbers that leave no doubt."""
+    texts = [text for text in cells[:200].to_pylist() if text] if pa.types.is_string(cells.type) else []
+    if proof := next(filter(_PLAINLY_DECIMAL.fullmatch, texts), None):
+        return "comma" if "," in proof else "point"
+    return "whole" if texts and all(map(_WHOLE.fullmatch, texts)) else None
+
+
+def read_bare(cells: pa.ChunkedArray, style: Style) -> np.ndarray | None:
+    """The quick way, for cells that are all bare numbers of one style, or gaps. None if any is not."""
+    if style != "point" and pc.any(pc.match_substring(cells, ".")).as_py():
+        return None
+    if style == "comma":
+        cells = pc.replace_substring(cells, ",", ".")
+    gaps = pc.is_in(cells, _GAPS)
+    try:
+        return pc.cast(pc.if_else(gaps, None, cells) if pc.any(gaps).as_py() else cells, pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
