@@ -22,8 +22,10 @@ class Classifier(nn.Module):
     """The format and architecture, for the card."""
     preprocessing_known = True
     """False while the preprocessing is only a default, which labelled data may overrule."""
-    crop_fraction = 1.0
-    """The share of a photograph's shorter side that the model was tested on."""
+    crop_fraction: float | None = None
+    """The share of a photograph's shorter side that the model was tested on. Without it, images are stretched."""
+    other_shape: tuple[int, ...] | None = None
+    """An input shape that the network also takes, and may have been trained on."""
     warning = ""
     """Set when the model scores near chance on the data that it was paired with. A finding must open with it."""
 
@@ -51,6 +53,10 @@ class Classifier(nn.Module):
     @property
     def takes_images(self) -> bool:
         return len(self.input_shape) == 3
+
+    @property
+    def has_class_names(self) -> bool:
+        return any(name != str(number) for number, name in enumerate(self.class_names))
 
     def preprocess_with(self, preprocessing: Preprocessing) -> None:
         self.preprocessing = preprocessing

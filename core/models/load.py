@@ -6,29 +6,61 @@ from pathlib import Path
 from torch import nn
 
 from core.base.errors import InputError
-from core.base.files import locate
-from core.models.assemble import assemble, own_copy
+from core.models import imagenet
+from core.models.assemble import own_copy
 from core.models.classifier import Classifier
-from core.models.native import load_native
-from core.models.options import ModelOptions
-from core.models.shapes import Shape, find_intake
+from core.models.native import load_native, read_header
+from core.models.options import AS_SAVED, ModelOptions
+from core.models.pytorch import read
+from core.models.pytorch.hub import read_hub
+from core.models.pytorch.modules import from_module
+from core.models.shapes import Shape
+from core.models.sources import SEGMENTERS, format_of, hub_name, model_file
 
 ModelSource = str | Path | nn.Module
 
+_READERS = {
+    "safetensors": read.read_safetensors,
+    "checkpoint": read.read_checkpoint,
+    "script": read.read_script,
+    "export": read.read_export,
+}
 
-def load_model(
-    source: ModelSource, options: ModelOptions = ModelOptions(), *, data_shape: Shape | None = None
-) -> Classifier:
+
+def load_model(source: ModelSource, options: ModelOptions = AS_SAVED, *, data_shape: Shape | None = None) -> Classifier:
+    """A file, `sample:NAME`, `timm/NAME` or a module, as a Classifier of its own, on the CPU, in evaluation mode.
+
+    `data_shape`, the shape of one example, fills in what the model does not say about its input.
+    """
     if isinstance(source, Classifier):
-        model = copy.deepcopy(source).eval()
+        model = copy.deepcopy(source).cpu().eval()
     elif isinstance(source, nn.Module):
-        shape = options.input_shape or data_shape
-        model = assemble(own_copy(source), find_intake(shape or (None,), shape, None), "PyTorch module")
-    elif locate(source).suffix == ".safetensors":
-        model = load_native(locate(source))
+        model = from_module(own_copy(source), "PyTorch module", options, data_shape)
+        model.name = type(source).__name__
+    elif name := hub_name(source):
+        model = read_hub(name, options)
+        model.name = name
     else:
+        path = model_file(source)
+        model = _read_file(path, options, data_shape)
+        model.name = path.stem
+    model.preprocess_with(model.preprocessing.overridden(options, model.input_shape))
+    if not model.has_class_names and imagenet.looks_like_imagenet(model.input_shape, len(model.class_names)):
+        model.class_names = tuple(names[0] for names in imagenet.spellings(len(model.class_names)))
+        if not model.preprocessing_known:
+            model.notes += (f"The model has {len(model.class_names):,} classes, which are taken to be ImageNet's.",)
+    return model
+
+
+def _read_file(path: Path, options: ModelOptions, data_shape: Shape | None) -> Classifier:
+    kind = format_of(path)
+    if kind == "native":
+        if read_header(path).blueprint.architecture in SEGMENTERS:
+            raise InputError(f"{path.name} is a segmenter, which labels pixels. This needs a classifier.")
+        return load_native(path)
+    if kind == "onnx":
+        # Importing onnx takes longer than loading most other models.
         from core.models.graph.read import read_onnx
 
-        model = read_onnx(locate(source), options.input_shape, data_shape)
-    model.preprocess_with(model.preprocessing.overridden(options, model.input_shape))
-    return model
+        return read_onnx(path, options.input_shape, data_shape)
+    return _READERS[kind](path, options, data_shape)

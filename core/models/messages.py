@@ -1,21 +1,33 @@
 """What to tell someone whose model cannot be opened as it is."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 from core.base.errors import InputError
 
 _EXPORT_PYTORCH = """\
     example = torch.rand(2, 3, 32, 32)  # two inputs of your model's shape
     torch.onnx.export(model.eval(), (example,), "model.onnx", external_data=False)"""
 
+_EXPORT_SKLEARN = """\
+    converted = skl2onnx.to_onnx(model, rows[:1].astype("float32"))
+    onnx.save(converted, "model.onnx")"""
+
 _EXPORT_KERAS = """\
     model = keras.saving.load_model("model.keras")  # or .h5
     model.export("model.onnx", format="onnx")"""
 
 
-def needs_trust(reason: str) -> InputError:
-    return InputError(
-        f"{reason} If the file is yours, open it on your own machine with --trust. "
-        f"Otherwise export the model to ONNX where it was made:\n\n{_EXPORT_PYTORCH}"
-    )
+class NeedsTrustError(InputError):
+    """Raised with the reason why a file's own code would have to run. Its message adds the two ways on."""
+
+    def __str__(self) -> str:
+        lines = _EXPORT_SKLEARN if "run sklearn." in self.args[0] else _EXPORT_PYTORCH
+        return (
+            f"{self.args[0]} If the file is yours, open it on your own machine with --trust. "
+            f"Otherwise export the model to ONNX where it was made:\n\n{lines}"
+        )
 
 
 def needs_architecture(reason: str) -> InputError:
@@ -30,6 +42,17 @@ def is_keras(name: str) -> InputError:
         f"{name} is a Keras or TensorFlow file, which can run code when opened. "
         f"Export the model to ONNX where it was made:\n\n{_EXPORT_KERAS}"
     )
+
+
+@contextmanager
+def unreadable(path: Path) -> Iterator[None]:
+    """A damaged file can make a parser raise nearly anything."""
+    try:
+        yield
+    except (InputError, PermissionError):
+        raise
+    except Exception as error:
+        raise InputError(f"{path.name} is cut short, damaged or not a model ({first_line(error)}).") from error
 
 
 def first_line(error: BaseException) -> str:

@@ -64,3 +64,6 @@ class ModelOptions(Settings):
     def gives_order(self) -> bool:
         """Whether the user has said how pixels are ordered."""
         return self.transpose or self.bgr or self.channels_last
+
+
+AS_SAVED = ModelOptions()

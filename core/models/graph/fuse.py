@@ -35,6 +35,7 @@ class _Rewriter:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.constants = dict(program.constants)
+        self.shapes = dict(program.shapes)
         self.uses = program.uses()
         self.makers: dict[str, Step] = {}
 
@@ -44,7 +45,7 @@ class _Rewriter:
             for step in rule(self, original) or [original]:
                 self.makers.update(dict.fromkeys(step.outputs, step))
                 steps.append(step)
-        return replace(self.program, steps=steps, constants=self.constants).pruned()
+        return replace(self.program, steps=steps, constants=self.constants, shapes=self.shapes).pruned()
 
     def private_maker(self, name: str, *operators: str) -> Step | None:
         """The step that makes this value, if it is one of these operators and nothing else reads the value."""
@@ -101,7 +102,7 @@ def _fold_affine(graph: _Rewriter, step: Step) -> list[Step] | None:
     if layer is None or not all(name in graph.constants for name in (*others, *layer.inputs[1:])):
         return None
     weight, *offset = (graph.constants[name] for name in layer.inputs[1:])
-    rank = len(graph.program.shapes[source])
+    rank = len(graph.shapes[source])
     affine = _affine(
         step, [graph.constants[name] for name in others], rank, 1 if layer.operator == "Conv" else rank - 1
     )
@@ -150,6 +151,7 @@ def _pool_first(graph: _Rewriter, step: Step) -> list[Step] | None:
     if relu is None:
         return None
     pooled = f"{step.outputs[0]}/pooled"
+    graph.shapes[pooled] = graph.shapes[step.outputs[0]]
     return [replace(step, inputs=relu.inputs, outputs=(pooled,)), Step("Relu", (pooled,), step.outputs[:1])]
 
 

@@ -62,6 +62,7 @@ class Interpreter(nn.Module):
     def __init__(self, program: Program) -> None:
         super().__init__()
         self.steps, self.input, self.output = program.steps, program.input, program.output
+        self.shapes = program.shapes
         self.slots = {name: f"constant{number}" for number, name in enumerate(program.constants)}
         for name, value in program.constants.items():
             if value.is_floating_point():
@@ -72,6 +73,17 @@ class Interpreter(nn.Module):
         self.spent = [
             {name for name in step.inputs if last_use.get(name) == position and name != self.output}
             for position, step in enumerate(self.steps)
+        ]
+
+    def describe_steps(self) -> list[tuple[str, tuple[int, ...], int]]:
+        """Each step's operator, the shape of its output without the batch axis, and its number of weights."""
+        return [
+            (
+                step.operator.removesuffix("InPlace"),
+                self.shapes[step.outputs[0]][1:],
+                sum(getattr(self, self.slots[name]).numel() for name in step.inputs if name in self.slots),
+            )
+            for step in self.steps
         ]
 
     def forward(self, x: Tensor) -> Tensor:

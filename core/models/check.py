@@ -1,0 +1,133 @@
+"""Checking a model's preprocessing against labelled data, since a wrong one ruins every figure without an error."""
+
+import math
+from dataclasses import replace
+from itertools import product
+
+import torch
+from torch import Tensor, nn
+
+from core.models.classifier import Classifier
+from core.models.options import ModelOptions
+from core.models.preprocessing import USUAL_COLOUR, USUAL_GREY, Preprocessing
+
+_FALSE_SWITCH_RATE = 0.05
+_SMALLEST_GAIN = 0.01
+_FIRST_ROUND = 16
+_NEAR_CHANCE = 0.2
+"""The share of the way from guessing to perfection that a model must pass."""
+_FEWEST_TO_JUDGE = 5
+
+
+def examples_to_check(shape: tuple[int, ...]) -> int:
+    """Fewer of large images, which take longer and belong to models that differ more between choices."""
+    return max(100, min(1000, 2**22 // math.prod(shape)))
+
+
+def check_preprocessing(model: Classifier, x: Tensor, y: Tensor, options: ModelOptions) -> Tensor:
+    """Apply a usual preprocessing that is clearly better, where none was given, and note it. Returns the predictions.
+
+    x (N, ...) and y (N,) must be in random order.
+    """
+    predicted = model.logits(x).argmax(1)
+    start, usual = model.preprocessing, _usual_choices(model, x)
+    allowed = [] if model.preprocessing_known else _within(usual, start, options)
+    if better := _clearly_better(model, x, y, predicted, allowed):
+        model.notes += (
+            f"The model's file does not say how to prepare its input. With {start.describe()} it gets "
+            f"{_share(predicted, y)} of {len(y):,} labelled examples right, and with {better[0].describe()} it gets "
+            f"{_share(better[1], y)}, so that is used. If you know the exact values, give them.",
+        )
+        model.preprocess_with(better[0])
+        predicted = better[1]
+    doubted = (
+        options.gives_values or options.gives_order or (model.preprocessing_known and near_chance(model, predicted, y))
+    )
+    if doubted and (better := _clearly_better(model, x, y, predicted, [c for c in usual if c not in allowed])):
+        model.notes += (
+            f"The preprocessing looks wrong. As set, with {model.preprocessing.describe()}, the model gets "
+            f"{_share(predicted, y)} of {len(y):,} labelled examples right. With {better[0].describe()} it would get "
+            f"{_share(better[1], y)}.",
+        )
+    return predicted
+
+
+def near_chance(model: Classifier, predicted: Tensor, y: Tensor) -> str:
+    """A warning, or "". Classes count equally, so that always naming the commonest is seen to be guessing."""
+    recall = torch.bincount(y, (predicted == y).double()) / torch.bincount(y)
+    accuracy, chance = recall.nanmean().item(), 1 / len(model.class_names)
+    if len(y) < _FEWEST_TO_JUDGE or accuracy > chance + _NEAR_CHANCE * (1 - chance):
+        return ""
+    return (
+        f"Do not rely on this: the model gets only {accuracy:.0%} of the average class right ({len(y):,} labelled "
+        f"examples), where guessing gets {100 * chance:.2g}%. Its preprocessing, the labels or the data are probably "
+        "not those that it was trained on."
+    )
+
+
+def is_clear_gain(before: Tensor, after: Tensor, choices: int = 1) -> bool:
+    """A sign test on the examples that only one of the two gets right, allowing for the number of choices tried."""
+    wins, losses = int((after & ~before).sum()), int((before & ~after).sum())
+    p_value = sum(math.comb(wins + losses, count) for count in range(losses + 1)) / 2 ** (wins + losses)
+    return p_value * choices < _FALSE_SWITCH_RATE and wins - losses >= _SMALLEST_GAIN * len(before)
+
+
+def _share(predicted: Tensor, y: Tensor) -> str:
+    return f"{(predicted == y).float().mean():.1%}"
+
+
+def _usual_choices(model: Classifier, x: Tensor) -> list[Preprocessing]:
+    if not model.takes_images:
+        low, high = x.amin(0), x.amax(0)
+        scalings = ((x.mean(0), x.std(0, correction=0)), (low, high - low))
+        columns = [Preprocessing(tuple(a.tolist()), tuple(b.where(b > 0, 1).tolist())) for a, b in scalings]
+        return [Preprocessing(), Preprocessing(std=(255.0,)), *columns]
+    channels, height, width = model.input_shape
+    start = model.preprocessing
+    # Only a flat input leaves it open whether the channels come first or last.
+    may_be_last = channels > 1 and len(getattr(model.network, "fed", model.input_shape)) < 3
+    values = (USUAL_COLOUR if channels == 3 else USUAL_GREY).values()
+    orders = product({False, height == width}, {start.channels_last, start.channels_last or may_be_last})
+    choices = [replace(each, transpose=turned, channels_last=last) for (turned, last), each in product(orders, values)]
+    return choices + [
+        replace(each, bgr=True) for each in choices if channels == 3 and not each.bgr and not each.transpose
+    ]
+
+
+def _within(usual: list[Preprocessing], start: Preprocessing, options: ModelOptions) -> list[Preprocessing]:
+    """The choices, with what the user has given kept."""
+    if options.gives_values:
+        usual = [replace(each, mean=start.mean, std=start.std) for each in usual]
+    if options.gives_order:
+        usual = [replace(start, mean=each.mean, std=each.std) for each in usual]
+    return list(dict.fromkeys(usual))
+
+
+def _clearly_better(
+    model: Classifier, x: Tensor, y: Tensor, predicted: Tensor, choices: list[Preprocessing]
+) -> tuple[Preprocessing, Tensor] | None:
+    """The best of the choices and its predictions, if it beats the model's present ones beyond doubt."""
+    start, right = model.preprocessing, predicted == y
+    logits = {choice: torch.empty(0, len(model.class_names)) for choice in choices if choice != start}
+    tried = len(logits)
+    if not logits or not is_clear_gain(right, torch.ones_like(right), tried):
+        return None
+    # Successive halving: each round drops the worse half and doubles the examples.
+    seen, count = 0, max(_FIRST_ROUND, len(y) // 2 ** tried.bit_length())
+    while seen < len(y):
+        for choice in logits:
+            model.preprocess_with(choice)
+            logits[choice] = torch.cat([logits[choice], model.logits(x[seen:count])])
+        ranked = sorted(logits, key=lambda choice: _calibrated_loss(logits[choice], y[:count]))
+        logits = {choice: logits[choice] for choice in ranked[: (len(ranked) + 1) // 2]}
+        seen, count = count, 2 * count
+    model.preprocess_with(start)
+    best, found = ranked[0], logits[ranked[0]].argmax(1)
+    return (best, found) if is_clear_gain(right, found == y, tried) and not near_chance(model, found, y) else None
+
+
+def _calibrated_loss(logits: Tensor, y: Tensor) -> float:
+    """Cross-entropy at the best temperature. It is steadier than accuracy, and blind to the logits' scale."""
+    spread = logits.std(1).median().clamp_min(1e-12)
+    losses = [nn.functional.cross_entropy(logits * (gain / spread), y) for gain in torch.logspace(-1, 1.2, 23)]
+    return torch.stack(losses).nan_to_num(math.inf).min().item()
