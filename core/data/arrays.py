@@ -10,7 +10,7 @@ from core.base.errors import InputError
 from core.data import limits, pixels
 from core.data.array_files import Stored
 from core.data.dataset import Dataset
-from core.data.labels import Labels, choose, number_classes
+from core.data.labels import Labels, number_classes
 from core.data.masks import number_masks
 from core.data.options import DataOptions, Part
 from core.data.parts import choose_part
@@ -107,9 +107,13 @@ class ArraySet:
             raise InputError(f"{self.name} has a label {codes.max()} but only {len(names)} class names.")
         return codes[:total], names
 
-    def images(self, options: DataOptions, wanted: Part | None, frame: pixels.Frame, limit: int | None) -> Dataset:
+    def dataset(self, options: DataOptions, wanted: Part | None) -> Dataset:
         part, notes = choose_part(self.name, self.parts, wanted)
-        x = _channels_first(self.examples(part), single=("y", part) not in self.arrays)
+        x = self.examples(part)
+        if self.is_table:
+            x = x.reshape(len(x), -1).astype(np.float32)
+        else:
+            x = _on_white(pixels.unit_range(_channels_first(x, ("y", part) not in self.arrays), options.pixel_range))
         y, class_names = self.labels(part, len(x)) or (None, ())
         # Segmentation sets often call their masks y.
         masks = self.beside("masks" if y is not None or ("masks", part) in self.arrays else "y", part, len(x))
@@ -117,17 +121,17 @@ class ArraySet:
         if masks is not None:
             masks, mask_notes = number_masks(_masks_like(masks, x))
             notes += mask_notes
-        data = Dataset(
-            _on_white(pixels.unit_range(x, options.pixel_range)),
+        return Dataset(
+            x,
             y,
             masks,
             None if groups is None else np.unique(groups, return_inverse=True)[1],
             class_names=class_names,
             mask_names=self.names("mask_names"),
+            columns=self.names("columns"),
             name=self.name,
             notes=tuple(notes),
         )
-        return framed(data.take(choose(len(x), limit, y)), frame)
 
 
 def _channels_first(x: np.ndarray, single: bool) -> np.ndarray:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from core.base.errors import InputError
 from core.data import dates, limits
-from core.data.grid import MISSING
+from core.data.header import MISSING
 from core.data.numbers import Numerals
 from core.data.options import Decimal, Kind
 from core.data.table import Column

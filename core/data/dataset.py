@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from core.base.result import fingerprint
+from core.data.labels import choose
 
 if TYPE_CHECKING:
     import torch
@@ -26,12 +27,16 @@ class Dataset:
     mask_names: tuple[str, ...] = ()
     """A name for each number in `masks`. Empty if the source had only numbers."""
     names: tuple[str, ...] = ()
-    """A file name for each example, where they came from files; a row number, where a table had rows left out."""
+    """A file name for each example, where they came from files."""
     columns: tuple[str, ...] = ()
     """A name for each of the D columns, where the rows came from a table."""
     name: str = "data"
     notes: tuple[str, ...] = ()
     """What the reader did that a user should know, such as resizing."""
+    positions: np.ndarray | None = None
+    """(N,). Where each example stands in its source, if the reader left some out."""
+    source_length: int | None = None
+    """How many examples the source has, if the reader left some out."""
 
     def __len__(self) -> int:
         return len(self.x)
@@ -53,8 +58,19 @@ class Dataset:
             y=None if self.y is None else self.y[positions],
             masks=None if self.masks is None else self.masks[positions],
             groups=None if self.groups is None else self.groups[positions],
+            positions=None if self.positions is None else self.positions[positions],
             names=tuple(self.names[position] for position in chosen) if self.names else (),
         )
+
+    def drawn_from(self, source_length: int, positions: np.ndarray | slice) -> "Dataset":
+        """The same examples, recorded as those at `positions` in a source."""
+        if len(self) == source_length:
+            return self
+        return replace(self, positions=np.arange(source_length)[positions], source_length=source_length)
+
+    def limited(self, limit: int | None) -> "Dataset":
+        kept = choose(len(self), limit, self.y)
+        return self.take(kept).drawn_from(len(self), kept)
 
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))

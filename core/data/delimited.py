@@ -5,7 +5,6 @@ import csv
 import io
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -15,12 +14,19 @@ import pyarrow.csv
 from core.base.errors import InputError
 from core.data import grid, limits
 from core.data.entries import Entry
-from core.data.options import AS_FOUND, DataOptions
+from core.data.header import (
+    HEAD_ROWS,
+    SEPARATORS,
+    find_header,
+    find_separator,
+    heading_notes,
+    name_columns,
+    usual_width,
+)
+from core.data.options import DataOptions
 from core.data.sheets import from_rows
 from core.data.text import decode, encoding_of
 
-# A comma comes last because it also turns up inside the numbers of files with the other separators.
-_SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ","}
 _BLOCK_BYTES = 1 << 22
 
 
@@ -28,10 +34,10 @@ def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
     encoding = _known(options.encoding) if options.encoding else encoding_of(entry.name, _telling_block(entry))
     with limits.reading(entry.name, f"a table in the encoding {encoding}"):
         with io.TextIOWrapper(entry.open(), "utf-8-sig" if encoding == "utf_8" else encoding, newline="") as stream:
-            lines = list(itertools.islice(stream, grid.HEAD_ROWS))
+            lines = list(itertools.islice(stream, HEAD_ROWS))
         if any("\0" in line for line in lines):
             raise InputError(f"{entry.name} is not a text file. If it is a workbook or an archive, mend its ending.")
-        separator = _find_separator(lines) if options.separator == "auto" else _SEPARATORS.get(options.separator, " ")
+        separator = find_separator(lines) if options.separator == "auto" else SEPARATORS.get(options.separator, " ")
         if separator == " ":
             return from_rows(entry.name, [line.split() for line in decode(entry, encoding).splitlines()], options)
         reader = csv.reader(lines, delimiter=separator)
@@ -39,28 +45,21 @@ def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
         for row in reader:
             rows.append(row)
             line_numbers.append(reader.line_num)
-    header, start = grid.find_header(entry.name, rows, options.header_row)
+    header, start = find_header(entry.name, rows, options.header_row)
     titles = [] if header is None else rows[header]
-    width = _usual_width(rows[start:]) or len(titles)
+    width = usual_width(rows[start:]) or len(titles)
     limits.check_table(entry.name, 0, width)
-    columns = grid.name_columns(_fit_header(entry.name, titles, rows[start:], width))
+    columns = name_columns(_fit_header(entry.name, titles, rows[start:], width))
 
     def batches(notes: list[str]) -> Iterator[pa.Table]:
-        if any(rows[start:]) or len(lines) == grid.HEAD_ROWS:
+        if any(rows[start:]) or len(lines) == HEAD_ROWS:
             blocks = _blocks(entry, encoding, separator, columns, line_numbers[start], notes)
             yield from grid.data_rows(blocks, titles, notes)
 
-    notes = grid.heading_notes(rows, header, start)
+    notes = heading_notes(rows, header, start)
     notes += [] if encoding.startswith("utf") else [f"The text was read in the encoding {encoding}."]
     cells = grid.Cells(entry.name, columns, batches, notes)
     return replace(cells, usual_decimal=None) if separator == ";" else cells
-
-
-def small_table(entry: Entry) -> dict[str, list[str]]:
-    """Every cell as text, by column."""
-    batches = list(read_delimited(entry, AS_FOUND).batches([]))
-    columns = pa.concat_tables(batches).to_pydict() if batches else {}
-    return {name: [cell.strip() for cell in cells] for name, cells in columns.items()}
 
 
 def _known(encoding: str) -> str:
@@ -77,33 +76,6 @@ def _telling_block(entry: Entry) -> bytes:
             if not block.isascii() or b"\0" in block:
                 return block + stream.read(len(block) % 2 if b"\0" in block else 0)
     return b""
-
-
-def _usual_width(rows: list[list[str]]) -> int:
-    widths = Counter(len(row) for row in rows if "".join(row).strip())
-    return max(widths, key=lambda width: (widths[width] * min(width, 2), width), default=0)
-
-
-def _find_separator(lines: list[str]) -> str:
-    """The separator that splits the most lines into the same number of cells."""
-
-    def agreement(rows: list[list[str]]) -> int:
-        width = _usual_width(rows)
-        return sum(len(row) == width for row in rows) if width > 1 else 0
-
-    splits = {mark: list(csv.reader(lines, delimiter=mark)) for mark in _SEPARATORS.values()}
-    best = max(splits, key=lambda mark: agreement(splits[mark]))
-    filled = [line.strip() for line in lines if line.strip()]
-    if agreement(splits[best]) < min(2, len(filled)):
-        spaced = [line.split() for line in filled]
-        numbers = all(
-            re.search(r"(^|\s)-?[\d.]+(e[-+]?\d+)?\s+-?[\d.]+(e[-+]?\d+)?(\s|$)", line) for line in filled[1:]
-        )
-        return " " if numbers and agreement(spaced) == len(filled) else ","
-    # One name above cells like 1,5 is a single column with decimal commas.
-    if best == "," and "," not in filled[0] and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in filled[1:]):
-        return ";"
-    return best
 
 
 def _fit_header(name: str, titles: list[str], body: list[list[str]], width: int) -> list[str]:

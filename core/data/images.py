@@ -32,7 +32,7 @@ class ImageSet:
     def parts(self) -> set[str]:
         return {example.part for example in self.examples}
 
-    def images(self, options: DataOptions, wanted: Part | None, frame: pixels.Frame, limit: int | None) -> Dataset:
+    def dataset(self, options: DataOptions, wanted: Part | None, frame: pixels.Frame, limit: int | None) -> Dataset:
         part, part_notes = choose_part(self.name, self.parts, wanted)
         members = np.flatnonzero([example.part == part for example in self.examples])
         y, class_names = self._labels(members) if options.image_labels == "auto" else (None, ())
@@ -67,7 +67,7 @@ class ImageSet:
             names=tuple(example.image.name for example in chosen),
             name=self.name,
             notes=(*part_notes, *self.notes, *resized, *channel_notes, *mask_notes),
-        )
+        ).drawn_from(len(members), kept)
 
     def _labels(self, members: np.ndarray) -> tuple[np.ndarray | None, tuple[str, ...]]:
         """All parts are numbered together, so that a class has one number even if a part lacks some."""

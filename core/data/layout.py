@@ -1,5 +1,7 @@
 """What the names of image files say about them: their part, class, mask and group."""
 
+import csv
+import itertools
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -8,13 +10,14 @@ from typing import TYPE_CHECKING
 from core.base.errors import InputError
 from core.data import limits
 from core.data.entries import IMAGES, Entry, stem_of
+from core.data.header import HEAD_ROWS, find_separator
+from core.data.text import decode
 
 if TYPE_CHECKING:
     from core.data.labelme import Annotation
 
 _PART = re.compile(
-    r"(?:\w+[_-])?(?:(?P<train>train(?:ing)?)|(?P<test>test(?:ing)?)|(?P<val>val(?:id|idation)?))(?:[_ -]?(?:set|data|images))?",
-    re.I,
+    r"(\w+[_-])?((?P<train>train(ing)?)|(?P<test>test(ing)?)|(?P<val>val(id|idation)?))([_ -]?(set|data|images))?", re.I
 )
 _IMAGE_FOLDER = re.compile(r"images?|imgs?|jpegimages", re.I)
 _MASK_FOLDER = re.compile(r"masks?|labels?|annotations?|ground[_ -]?truth|gt|segmentations?(class)?|trimaps", re.I)
@@ -137,9 +140,10 @@ def _telling(place: str) -> list[str]:
 
 def _meaning(place: str) -> tuple[str, str]:
     folders = _telling(place)
-    matches = [match for match in map(_PART.fullmatch, folders) if match]
+    matches = filter(None, map(_PART.fullmatch, folders))
+    parts = [part for match in matches for part, text in match.groupdict().items() if text]
     rest = "/".join(folder for folder in folders if not _PART.fullmatch(folder))
-    return (matches[0].lastgroup or "") if matches else "", rest
+    return parts[0] if parts else "", rest
 
 
 def _from_folders(examples: list[Example], folders: list[str]) -> list[str]:
@@ -176,12 +180,10 @@ def _from_names(examples: list[Example]) -> list[str]:
 
 def _from_indexes(examples: list[Example], indexes: list[Entry]) -> list[str]:
     """Classes and groups from the CSV files that list the images."""
-    from core.data.delimited import small_table
-
     listed: dict[str, dict[str, str]] = {}
     used = []
     for index in indexes:
-        cells = {name.lower(): column for name, column in small_table(index).items()}
+        cells = {name.lower(): column for name, column in _read_index(index)}
         found = {role: next(filter(cells.get, names), None) for role, names in _INDEX_COLUMNS.items()}
         columns = {role: cells[name] for role, name in found.items() if name}
         if "file" in columns and len(columns) > 1:
@@ -199,6 +201,15 @@ def _from_indexes(examples: list[Example], indexes: list[Entry]) -> list[str]:
         example.label, example.group = row.get("label") or None, row.get("group") or None
     roles = [word for role, word in (("label", "classes"), ("group", "groups")) if any(role in row for row in rows)]
     return [f"The {' and '.join(roles)} were read from {limits.some(used)}."]
+
+
+def _read_index(index: Entry) -> list[tuple[str, list[str]]]:
+    """Each column's name and cells."""
+    with limits.reading(index.name, "a table"):
+        lines = decode(index).splitlines()
+        rows = csv.reader(lines, delimiter=find_separator(lines[:HEAD_ROWS]))
+        filled = ([cell.strip() for cell in row] for row in rows if any(row))
+        return [(name, cells) for name, *cells in itertools.zip_longest(*filled, fillvalue="")]
 
 
 def _row_for(image: Entry, listed: dict[str, dict[str, str]]) -> dict[str, str]:

@@ -16,7 +16,6 @@ from core.data.arrays import ArraySet, framed, rows_as
 from core.data.dataset import Dataset
 from core.data.entries import Entry
 from core.data.images import ImageSet
-from core.data.labels import choose
 from core.data.layout import find_examples
 from core.data.options import AS_FOUND, DataOptions, Kind, Part
 from core.data.parts import choose_part
@@ -26,6 +25,8 @@ from core.data.table import Table
 if TYPE_CHECKING:
     import pandas as pd
     import torch
+
+    from core.data.grid import Cells
 
 Source: TypeAlias = "str | Path | Dataset | Table | np.ndarray | torch.Tensor | pd.DataFrame | tuple | list | Mapping"
 """A path, `sample:NAME` or a named set; or examples in memory: `x`, `(x, y)`, or a dict with the keys of an .npz."""
@@ -57,11 +58,14 @@ def load_data(
     """
     found = _find(source)
     frame = _frame(shape, crop, max_side, options)
-    if isinstance(found, Dataset):
-        data = found.take(choose(len(found), limit, found.y))
-        return framed(data, frame) if data.is_images else rows_as(data, shape, options)
-    if isinstance(found, ImageSet) or (isinstance(found, ArraySet) and not found.is_table):
-        return found.images(options, options.part or part, frame, limit)
+    if isinstance(found, ImageSet):
+        return found.dataset(options, options.part or part, frame, limit)
+    if isinstance(found, ArraySet | Dataset):
+        data = found if isinstance(found, Dataset) else found.dataset(options, options.part or part)
+        if data.is_images:
+            return framed(data.limited(limit), frame)
+        if not options.chosen_kinds() and np.isfinite(data.x).all():
+            return rows_as(data.limited(limit), shape, options)
     return rows_as(_table(found, options, part, None).to_dataset(limit), shape, options)
 
 
@@ -77,6 +81,11 @@ def load_table(
 
 def is_table(source: Source) -> bool:
     return _is_table(_find(source))
+
+
+def column_names(source: str | Path, options: DataOptions = AS_FOUND) -> list[str]:
+    """The names in a table's header, which can be had even while some of its cells are ambiguous."""
+    return _cells(_find(source), options, None).columns
 
 
 def has_parts(source: Source, options: DataOptions = AS_FOUND) -> bool:
@@ -100,26 +109,29 @@ def _frame(shape: tuple[int, ...] | None, crop: float | None, max_side: int | No
     return Frame(values=shape[0]) if len(shape) == 1 else Frame((shape[2], shape[1]), shape[0], crop)
 
 
-def _table(found: _Found, options: DataOptions, wanted: Part | None, kinds: dict[str, Kind] | None) -> Table:
+def _table(found: _Found, options: DataOptions, part: Part | None, kinds: dict[str, Kind] | None) -> Table:
+    from core.data.tables import make_table
+
+    return found if isinstance(found, Table) else make_table(_cells(found, options, part), options, kinds)
+
+
+def _cells(found: _Found, options: DataOptions, wanted: Part | None) -> "Cells":
     from core.data import sheets, tables
 
-    if isinstance(found, Table):
-        return found
     if isinstance(found, Dataset):
         cells = sheets.from_array(found.name, found.x, found.y, found.columns, list(found.notes))
-        return replace(tables.make_table(cells, options, kinds), class_names=found.class_names)
+        return replace(cells, class_names=found.class_names)
+    assert isinstance(found, ArraySet | _TableSet)
     part, notes = choose_part(found.name, found.parts, options.part or wanted)
     if isinstance(found, ArraySet):
         x = found.examples(part)
         y, class_names = found.labels(part, len(x)) or (None, ())
         given = found.names("class_names")
         y = y if y is None or class_names == given else np.array(class_names)[y]
-        cells = sheets.from_array(found.name, x, y, found.names("columns"), notes)
-        return replace(tables.make_table(cells, options, kinds), class_names=given)
-    assert isinstance(found, _TableSet)
+        return replace(sheets.from_array(found.name, x, y, found.names("columns"), notes), class_names=given)
     file = found.parts[part]
     cells = tables.read_cells(file, options) if isinstance(file, Entry) else sheets.from_frame(file)
-    return replace(tables.make_table(replace(cells, notes=notes + cells.notes), options, kinds), name=found.name)
+    return replace(cells, notes=notes + cells.notes)
 
 
 def _find(source: Source) -> _Found:

@@ -13,6 +13,12 @@ import pyarrow as pa
 from core.base.errors import InputError
 from core.data import grid, limits
 from core.data.entries import Entry, open_zip
+from core.data.header import (
+    HEAD_ROWS,
+    find_header,
+    heading_notes,
+    name_columns,
+)
 from core.data.options import DataOptions, Kind
 from core.data.text import decode
 
@@ -25,13 +31,13 @@ _ARFF_KINDS: dict[str, Kind] = {"{": "category", "date": "date"}
 
 def from_rows(name: str, rows: Sequence[Sequence[str]], options: DataOptions) -> grid.Cells:
     """The table in a sheet of text."""
-    header, start = grid.find_header(name, rows[: grid.HEAD_ROWS], options.header_row)
+    header, start = find_header(name, rows[:HEAD_ROWS], options.header_row)
     width = max(map(len, rows))
     limits.check_table(name, len(rows), width)
     titles = [*(() if header is None else rows[header]), *[""] * width][:width]
-    columns = grid.name_columns(titles)
+    columns = name_columns(titles)
     texts = [pa.array([row[at] if at < len(row) else "" for row in rows[start:]], pa.string()) for at in range(width)]
-    notes = grid.heading_notes(rows, header, start)
+    notes = heading_notes(rows, header, start)
     table = pa.concat_tables(grid.data_rows(iter([pa.table(texts, columns)]), titles, notes))
     return grid.Cells.held(name, table, notes)
 
@@ -87,7 +93,7 @@ def read_parquet(entry: Entry) -> grid.Cells:
         file = pyarrow.parquet.ParquetFile(stream)
         limits.check_table(entry.name, file.metadata.num_rows, len(file.schema_arrow))
     stored = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-    columns = grid.name_columns(stored)
+    columns = name_columns(stored)
 
     def batches(_: list[str]) -> Iterator[pa.Table]:
         with limits.reading(entry.name, "a Parquet file"), entry.open() as stream:
@@ -102,7 +108,7 @@ def read_arff(entry: Entry, options: DataOptions) -> grid.Cells:
     with limits.reading(entry.name, "an ARFF file"):
         head, body = re.split(r"(?im)^\s*@data\b", decode(entry, options.encoding), maxsplit=1)
         attributes = [match for line in head.splitlines() if (match := _ATTRIBUTE.match(line.strip()))]
-        columns = grid.name_columns([match[1].strip("'\"") for match in attributes])
+        columns = name_columns([match[1].strip("'\"") for match in attributes])
         lines = [text for line in body.splitlines() if (text := line.strip()) and not text.startswith("%")]
         if lines and lines[0].startswith("{"):
             raise InputError(f"{entry.name} is a sparse ARFF file. Save it as a dense one, or as CSV.")
@@ -125,11 +131,11 @@ def from_array(name: str, x: np.ndarray, y: np.ndarray | None, columns: Sequence
     """Rows (N, D) and their labels. Every column of an array is a measurement, even one that counts up."""
     x = x.reshape(len(x), -1).astype(x.dtype.newbyteorder("="), copy=False)
     limits.check_table(name, *x.shape)
-    names = grid.name_columns(columns if len(columns) == x.shape[1] else [f"x{at + 1}" for at in range(x.shape[1])])
+    names = name_columns(columns if len(columns) == x.shape[1] else [f"x{at + 1}" for at in range(x.shape[1])])
     table = pa.table([column.astype(np.uint8) if x.dtype == bool else column for column in x.T], names)
     kinds: dict[str, Kind] = dict.fromkeys(names, "number")
     if y is not None:
-        label = grid.name_columns([*names, "y"])[-1]
+        label = name_columns([*names, "y"])[-1]
         table, kinds[label] = table.append_column(label, pa.array(y)), "label"
     return grid.Cells.held(name, table, notes, kinds)
 

@@ -46,7 +46,7 @@ class Table:
     columns: tuple[Column, ...]
     length: int
     cells: Callable[[], Iterator["pa.Table"]]
-    """Reads the user's cells again, a batch at a time. As text they would take several times the memory of `columns`."""
+    """Reads the user's cells again, a batch at a time. As text they would take far more memory than `columns`."""
     notes: tuple[str, ...] = ()
     class_names: tuple[str, ...] = ()
     """Names for a label that holds class numbers, where the source gave them."""
@@ -91,7 +91,7 @@ class Table:
         return fingerprint(*(column.values for column in self.columns))
 
     def to_dataset(self, limit: int | None = None) -> Dataset:
-        """The columns of numbers, for a classifier, which can use neither gaps nor a coding of categories not its own."""
+        """The columns of numbers, for a classifier: it can use neither gaps nor a coding of categories not its own."""
         numbers = [column for column in self.columns if column.kind == "number"]
         if not numbers:
             raise InputError(f"{self.name} has no column of numbers.")
@@ -114,11 +114,10 @@ class Table:
             np.stack([column.values[positions[kept]].astype(np.float32) for column in numbers], axis=1),
             None if y is None else y[kept],
             class_names=class_names,
-            names=tuple(f"row {position + 1}" for position in positions[kept]) if gaps else (),
             columns=tuple(column.name for column in numbers),
             name=self.name,
             notes=tuple(notes),
-        )
+        ).drawn_from(len(self), positions[kept])
 
 
 def _frame(cells: "pa.Table", positions: np.ndarray) -> "pd.DataFrame":

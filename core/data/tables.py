@@ -11,7 +11,7 @@ from core.base.errors import InputError
 from core.data import delimited, limits, sheets
 from core.data.columns import Words, from_numbers, from_words, left_out
 from core.data.dates import timestamps_as_seconds
-from core.data.entries import PARQUET, WORKBOOKS, Entry
+from core.data.entries import PARQUET, WORKBOOKS, Entry, stem_of
 from core.data.grid import Cells
 from core.data.numbers import Style, bare_style, read_bare
 from core.data.options import DataOptions, Decimal, Kind
@@ -82,7 +82,7 @@ def _gather(cells: Cells, notes: list[str]) -> tuple[list[_Gatherer], int]:
 
 
 def make_table(cells: Cells, options: DataOptions, like: dict[str, Kind] | None = None) -> Table:
-    """Type every column. `like` gives the kinds that columns had in another table, and may name ones that are absent."""
+    """Type every column. `like` gives the kinds that columns had in another table, and may name absent ones."""
     chosen = _resolve(cells, options.chosen_kinds(), strict=like is None)
     kinds = cells.kinds | (like or {})
     if "label" in chosen.values():
@@ -102,7 +102,9 @@ def make_table(cells: Cells, options: DataOptions, like: dict[str, Kind] | None 
         f"{c.name} ({c.reading})" for c in columns if c.kind not in (*FEATURE_KINDS, "label") and c.name not in kinds
     ]
     notes += [f"Not used as features: {limits.some(unused)}."] if unused else []
-    return Table(cells.name, tuple(columns), length, lambda: cells.batches([]), tuple(notes))
+    return Table(
+        stem_of(cells.name), tuple(columns), length, lambda: cells.batches([]), tuple(notes), cells.class_names
+    )
 
 
 def _resolve(cells: Cells, chosen: dict[str, Kind], strict: bool) -> dict[str, Kind]:

@@ -1,0 +1,133 @@
+"""How the chosen data were read, and the controls that change it."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from core.base.errors import InputError
+from core.data.dataset import Dataset
+from core.data.load import column_names, has_parts, is_table
+from core.data.masks import IGNORE
+from core.data.options import AS_FOUND, KIND_FIELDS, DataOptions, Part
+from core.data.summary import Summary, summarise
+from dashboard.charts.base import gallery
+from dashboard.colours import PALETTE
+from dashboard.options import options_of
+from dashboard.session import workspace
+from dashboard.widgets.figures import plot
+from dashboard.widgets.settings import setting_widget
+from dashboard.widgets.text import notes, plain
+
+_OPTIONS = {option.name: option for option in options_of(DataOptions)}
+_FILE_FORMAT = ("decimal", "date_order", "separator", "header_row", "encoding", "sheet")
+_IMAGE_FORMAT = ("image_size", "image_labels", "pixel_range")
+_THUMBNAIL_SIDE = 160
+
+
+def preview(key: str, source: str, given: DataOptions | None, part: Part | None, is_upload: bool) -> DataOptions:
+    """An upload is read at once, so that its faults show before a run. A sample is read only if the fold is opened."""
+    headline = st.container()
+    kept = f"{key}.options"
+    options = given or st.session_state.get(kept, AS_FOUND)
+    fold = st.expander("Preview and reading options", key=f"{key}.fold", on_change="rerun", type="compact")
+    if fold.open:
+        with fold:
+            shown, controls = st.container(), st.container()
+            if is_upload:
+                st.button("Delete this upload", f"{key}.forget", on_click=workspace().forget, args=(Path(source),))
+            if given is None:
+                with controls:
+                    options = st.session_state[kept] = _controls(key, source)
+            with shown:
+                _show(key, _summary(source, options, part))
+    if is_upload:
+        headline.caption(plain(_summary(source, options, part).sentence))
+    return options
+
+
+@st.cache_data(max_entries=64, show_spinner="Reading the data")
+def _outcome(question: str, source: str, options: str, part: Part | None) -> Any:
+    """Uploads are stored under a hash of their contents, so the name is enough to cache by. Refusals are cached too."""
+    parsed = DataOptions.model_validate_json(options)
+    questions: dict[str, Callable[[], Any]] = {
+        "summary": partial(summarise, source, parsed, part, quick=True),
+        "columns": partial(column_names, source, parsed),
+        "form": lambda: (is_table(source), has_parts(source)),
+    }
+    try:
+        return questions[question]()
+    except InputError as error:
+        return InputError(str(error))
+
+
+def _ask(question: str, source: str, options: DataOptions = AS_FOUND, part: Part | None = None) -> Any:
+    answer = _outcome(question, source, options.model_dump_json(), part)
+    if isinstance(answer, InputError):
+        raise answer
+    return answer
+
+
+def _summary(source: str, options: DataOptions, part: Part | None) -> Summary:
+    return _ask("summary", source, options, part)
+
+
+def _controls(key: str, source: str) -> DataOptions:
+    table, parts = _ask("form", source)
+    column_area = st.container()
+    values = _widgets(key, [*["part"] * parts, *(_FILE_FORMAT if table else _IMAGE_FORMAT)])
+    if table:
+        with column_area:
+            values |= _column_choices(key, _ask("columns", source, DataOptions(**values)))
+    return DataOptions(**values)
+
+
+def _widgets(key: str, names: Sequence[str]) -> dict[str, Any]:
+    values = {}
+    with st.container(horizontal=True):
+        for name in names:
+            with st.container(width=150):
+                values[name] = setting_widget(_OPTIONS[name], key)
+    return values
+
+
+def _column_choices(key: str, columns: list[str]) -> dict[str, Any]:
+    def common(name: str) -> dict[str, Any]:
+        option = _OPTIONS[name]
+        described = {"label": option.title, "help": option.field.description, "placeholder": "automatic"}
+        return described | {"options": columns, "key": f"{key}.{name}", "persist_state": "session", "width": 200}
+
+    with st.container(horizontal=True):
+        label = st.selectbox(index=None, **common("label"))
+        return {"label": label} | {name: tuple(st.multiselect(**common(name))) for name in KIND_FIELDS.values()}
+
+
+def _show(key: str, summary: Summary) -> None:
+    notes(summary.notes)
+    if summary.images is not None:
+        data = summary.images
+        plot(gallery(_thumbnails(data), _captions(data), columns=4, row_height=120), f"{key}.images")
+    else:
+        st.dataframe(summary.cells, hide_index=True, height=178)
+        st.dataframe(summary.rows, hide_index=True, height=min(248, 38 + 35 * len(summary.rows)), placeholder="")
+
+
+def _thumbnails(data: Dataset) -> list[np.ndarray]:
+    """Small copies, with each class of a mask tinted in a colour of its own."""
+    step = max(1, max(data.shape[1:]) // _THUMBNAIL_SIDE)
+    images = data.x[:, :3, ::step, ::step] / (255 if data.x.dtype == np.uint8 else 1)
+    if data.masks is None:
+        return list(images)
+    masks = data.masks[:, ::step, ::step]
+    colours = np.array([list(bytes.fromhex(colour[1:])) for colour in PALETTE]) / 255
+    tint = colours[masks % len(colours)].transpose(0, 3, 1, 2)
+    return list(np.where(((masks > 0) & (masks != IGNORE))[:, None], 0.4 * images + 0.6 * tint, images))
+
+
+def _captions(data: Dataset) -> list[str]:
+    if data.y is None:
+        return [name[-16:] for name in data.names] or [""] * len(data)
+    return [data.class_names[number][:16] if data.class_names else f"class {number}" for number in data.y]
