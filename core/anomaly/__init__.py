@@ -1,1 +1,1 @@
-"""Which records or images are abnormal? (MemAAE)"""
+"""Which records or images are abnormal? A memory-augmented adversarial autoencoder (MemAAE) answers."""

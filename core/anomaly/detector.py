@@ -1,0 +1,146 @@
+"""A fitted detector: it scores new items, and is saved as one file that holds no code."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import safetensors.torch
+import torch
+from pydantic import BaseModel
+from torch import Tensor
+
+from core.anomaly.encoding import Encoding
+from core.anomaly.networks import ConvMemAAE, DenseMemAAE, build_network
+from core.anomaly.recipes import Recipe
+from core.anomaly.scoring import Inspection, inspect
+from core.base.errors import InputError
+from core.base.files import write_whole
+from core.base.progress import SILENT, Progress
+from core.base.seeds import borrowed_global_seed
+from core.data.dataset import Dataset
+from core.data.load import Source, is_table, load_data, load_table
+from core.data.options import DataOptions, Kind, Part
+from core.data.table import Table
+
+Items: TypeAlias = Table | Dataset
+"""A table's rows, or images."""
+
+FORMAT = 1
+METADATA_KEY = "netassay-detector"
+LONGEST_SIDE = 64
+_READ_AT_ONCE = 2**21
+
+
+class _Version(BaseModel):
+    format: int
+
+
+class _Header(_Version):
+    recipe: Recipe
+    encoding: Encoding | None
+    false_alarm_rate: float
+    curves: dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Detector:
+    network: DenseMemAAE | ConvMemAAE
+    encoding: Encoding | None
+    """None for images."""
+    usual: Tensor
+    curves: dict[str, list[float]]
+    """The losses during training."""
+    false_alarm_rate: float
+    normal_scores: np.ndarray
+    """Of normal items that it did not train on. Thresholds come from these."""
+
+    def read(self, source: Source, options: DataOptions, part: Part | None = None) -> Items:
+        """Read new data as the training data was read."""
+        kinds = self.encoding and {coding.name: coding.kind for coding in self.encoding.codings}
+        return read_alike(source, options, part, kinds or self.network.recipe.shape)
+
+    def score(self, items: Items, rows: np.ndarray | None = None, progress: Progress = SILENT) -> np.ndarray:
+        """(len(rows),) float32. Higher is more abnormal."""
+        rows = np.arange(len(items)) if rows is None else rows
+        scores, done = self.usual.new_empty(len(rows)), 0
+        for found in self.inspect(items, rows):
+            scores[done : done + len(found.scores)] = found.scores
+            done += len(found.scores)
+            progress(done / len(rows))
+        return scores.cpu().numpy()
+
+    @torch.no_grad()
+    def inspect(self, items: Items, rows: np.ndarray) -> Iterator[Inspection]:
+        """Batches that are small enough to stay in the processor's cache."""
+        recipe = self.network.recipe
+        size = math.prod(recipe.shape)
+        work = max(recipe.slots, size) * self.network.members if self.encoding else size * 4
+        batch = max(1, (2**25 if self.usual.is_cuda else 2**19) // work)
+        block = batch * max(1, _READ_AT_ONCE // (batch * size))
+        for start in range(0, len(rows), block):
+            x = inputs_of(items, rows[start : start + block], self.encoding).to(self.usual.device)
+            for part in x.split(batch):
+                yield inspect(self.network, part, self.usual)
+
+    def save(self, path: Path) -> None:
+        header = _Header(
+            format=FORMAT,
+            recipe=self.network.recipe,
+            encoding=self.encoding,
+            false_alarm_rate=self.false_alarm_rate,
+            curves=self.curves,
+        )
+        tensors = {key: value.cpu().contiguous() for key, value in self.network.state_dict().items()}
+        tensors |= {"usual": self.usual.cpu(), "normal_scores": torch.tensor(self.normal_scores)}
+        write_whole(path, safetensors.torch.save(tensors, {METADATA_KEY: header.model_dump_json()}))
+
+    @classmethod
+    def load(cls, path: Path, device: torch.device) -> "Detector":
+        try:
+            with safetensors.safe_open(path, "pt") as stored:
+                text = stored.metadata()[METADATA_KEY]
+            if _Version.model_validate_json(text).format <= FORMAT:
+                return cls._assemble(_Header.model_validate_json(text), safetensors.torch.load_file(path), device)
+        except (ValueError, LookupError, TypeError, OSError, RuntimeError, safetensors.SafetensorError) as error:
+            raise InputError(f"{path.name} is damaged, or is not a detector saved by netassay.") from error
+        raise InputError(f"{path.name} was saved by a newer netassay. Upgrade to open it.")
+
+    @classmethod
+    def _assemble(cls, header: _Header, tensors: dict[str, Tensor], device: torch.device) -> "Detector":
+        if not all(tensor.isfinite().all() for tensor in tensors.values()):
+            raise ValueError("a weight is not finite")
+        usual, normal_scores = tensors.pop("usual").to(device, copy=True), tensors.pop("normal_scores").numpy().copy()
+        with borrowed_global_seed(0):
+            network = build_network(header.recipe)
+        network.load_state_dict(tensors)
+        return cls(
+            network.to(device).eval(), header.encoding, usual, header.curves, header.false_alarm_rate, normal_scores
+        )
+
+
+def read_training(source: Source, options: DataOptions, part: Part | None = None) -> Items:
+    if is_table(source):
+        return load_table(source, options, part=part)
+    return load_data(source, options, part=part, max_side=LONGEST_SIDE)
+
+
+def read_alike(
+    source: Source, options: DataOptions, part: Part | None, like: Mapping[str, Kind] | tuple[int, ...]
+) -> Items:
+    """`like` is the training table's kinds of column, or the training images' shape."""
+    if is_table(source) == isinstance(like, tuple):
+        trained, given = ("images", "a table") if isinstance(like, tuple) else ("a table", "images")
+        raise InputError(f"A detector that was trained on {trained} cannot score {given}.")
+    if isinstance(like, tuple):
+        return load_data(source, options, part=part, shape=like)
+    return load_table(source, options, part=part, kinds=dict(like))
+
+
+def inputs_of(items: Items, rows: np.ndarray, encoding: Encoding | None) -> Tensor:
+    if isinstance(items, Dataset):
+        return torch.from_numpy(items.x[rows])
+    assert encoding
+    return torch.from_numpy(encoding.encode(items, rows))

@@ -1,0 +1,146 @@
+"""A table's columns as numbers for the network, and the network's numbers back in the user's units."""
+
+from typing import Literal
+
+import numpy as np
+
+from core.anomaly.recipes import MOST_FEATURES
+from core.base.errors import InputError
+from core.base.settings import Settings
+from core.data import limits
+from core.data.table import Column, Table
+
+DAY = 86_400
+_MOST_CATEGORIES = 32
+# A number spans 1 from its least to its greatest value. Set lower, categories and clocks do not drown the numbers.
+_CATEGORY_HEIGHT = 0.5
+_CLOCK_RADIUS = 0.25
+# Far enough to be flagged, and near enough for squares to stay finite in float32.
+_FARTHEST = 1e6
+
+
+class Coding(Settings):
+    """How one column becomes features, which are centred on their training mean. NaN marks a missing cell.
+
+    number: one feature, divided by the training range; in a constant column, any departure counts as a full range.
+    category: one for each common value, and one for all others, seen or not.
+    date: the time of day, on a circle. The date itself is left out, or every later row would be abnormal.
+    """
+
+    name: str
+    kind: Literal["number", "category", "date"]
+    categories: tuple[str, ...] = ()
+    centre: tuple[float, ...] = ()
+    span: float = 1.0
+
+    def encode(self, column: Column, rows: np.ndarray) -> np.ndarray:
+        """(len(rows), len(centre))."""
+        centred = self._features(column, rows) - self.centre
+        if self.span == 0:
+            return np.sign(centred) * (np.abs(centred) > 1e-6 * abs(self.centre[0]))
+        return (centred / self.span).clip(-_FARTHEST, _FARTHEST)
+
+    def decode(self, features: np.ndarray) -> list[str]:
+        """What each row of features (n, len(centre)) stands for."""
+        values = features * self.span + self.centre
+        if self.kind == "category":
+            names = (*self.categories, "a rare value")
+            return [names[code] for code in (values / self._heights()).argmax(1)]
+        if self.kind == "date":
+            return [_clock(angle / (2 * np.pi) * DAY) for angle in np.arctan2(values[:, 1], values[:, 0])]
+        # An estimate is given to about a thousandth of the column's range.
+        decimals = 3 - int(np.ceil(np.log10(self.span))) if self.span else 12
+        return [f"{round(value, decimals) + 0:.12g}" for value in values[:, 0].tolist()]
+
+    def cells(self, column: Column, rows: np.ndarray) -> list[str]:
+        """The column's own values, spelled as `decode` spells them."""
+        values = column.values[rows].tolist()
+        if self.kind == "category":
+            return ["missing" if code < 0 else column.categories[code] for code in values]
+        spell = _clock if self.kind == "date" else "{:.10g}".format
+        return ["missing" if np.isnan(value) else spell(value) for value in values]
+
+    def _features(self, column: Column, rows: np.ndarray) -> np.ndarray:
+        values = column.values[rows]
+        if self.kind == "number":
+            return values[:, None]
+        if self.kind == "date":
+            angles = values % DAY * (2 * np.pi / DAY)
+            return _CLOCK_RADIUS * np.stack([np.cos(angles), np.sin(angles)], 1)
+        places = {name: place for place, name in enumerate(self.categories)}
+        one_hot = np.diag(self._heights())[[places.get(name, len(places)) for name in column.categories]]
+        # A missing cell's code is -1, which picks the last row.
+        return np.vstack([one_hot, np.full(len(places) + 1, np.nan)])[values]
+
+    def _heights(self) -> np.ndarray:
+        return np.array([_CATEGORY_HEIGHT] * len(self.categories) + [1.0])
+
+
+class Encoding(Settings):
+    codings: tuple[Coding, ...]
+
+    @classmethod
+    def fit(cls, table: Table, rows: np.ndarray) -> "Encoding":
+        """Learnt from these rows alone. Columns that tell nothing in them are left out."""
+        encoding = cls(codings=tuple(filter(None, (_fit_coding(column, rows) for column in table.features))))
+        limits.check(table.name, len(encoding.owners), MOST_FEATURES, "features (columns, and values of categories)")
+        return encoding
+
+    @property
+    def varies(self) -> bool:
+        return any(len(c.categories) > 1 if c.kind == "category" else c.span > 0 for c in self.codings)
+
+    @property
+    def names(self) -> list[str]:
+        return [coding.name for coding in self.codings]
+
+    @property
+    def owners(self) -> np.ndarray:
+        """For each feature, the position of its coding."""
+        return np.repeat(np.arange(len(self.codings)), [len(coding.centre) for coding in self.codings])
+
+    def columns_in(self, table: Table) -> list[Column]:
+        """The table's column for each coding, matched by name; letter case counts only where it must."""
+        usable = table.features
+        by_name = {c.name.casefold(): c for c in usable} | {c.name: c for c in usable}
+        found = [by_name.get(name) or by_name.get(name.casefold()) for name in self.names]
+        if absent := [c.name for c, column in zip(self.codings, found, strict=True) if not column]:
+            raise InputError(f"{table.name} lacks columns that the detector was trained on: {limits.some(absent)}.")
+        columns = list(filter(None, found))
+        for coding, column in zip(self.codings, columns, strict=True):
+            if column.kind != coding.kind:
+                raise InputError(
+                    f"{column.name} is a {column.kind} in {table.name}, but was a {coding.kind} in training."
+                )
+        return columns
+
+    def encode(self, table: Table, rows: np.ndarray) -> np.ndarray:
+        """(len(rows), D), float32."""
+        pairs = zip(self.codings, self.columns_in(table), strict=True)
+        return np.concatenate([coding.encode(column, rows) for coding, column in pairs], axis=1, dtype=np.float32)
+
+
+def _fit_coding(column: Column, rows: np.ndarray) -> Coding | None:
+    values = column.values[rows]
+    rows = rows[values >= 0 if column.kind == "category" else ~np.isnan(values)]
+    values = column.values[rows]
+    if not len(rows):
+        return None
+    if column.kind == "category":
+        counts = np.bincount(values)
+        common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_CATEGORIES)]
+        coding = Coding(name=column.name, kind="category", categories=tuple(column.categories[c] for c in common))
+    elif column.kind == "date":
+        # Less than two days cannot show which hours are usual.
+        if np.ptp(values) < 2 * DAY or np.ptp(values % DAY) == 0:
+            return None
+        coding = Coding(name=column.name, kind="date")
+    else:
+        span = float(np.ptp(values))
+        coding = Coding(name=column.name, kind="number", span=span if span > 1e-12 * np.abs(values).max() else 0.0)
+    return coding.model_copy(update={"centre": tuple(coding._features(column, rows).mean(0).tolist())})
+
+
+def _clock(seconds: float) -> str:
+    hours, minutes = divmod(int(seconds % DAY) // 60, 60)
+    return f"{hours:02}:{minutes:02}"

@@ -1,0 +1,112 @@
+"""Why an item got its score: the columns or pixels behind it, and the memory slots that it drew on."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from core.anomaly.detector import Detector, Items
+from core.anomaly.encoding import Encoding
+from core.anomaly.labels import named_labels
+from core.anomaly.networks import DenseMemAAE
+from core.anomaly.result import Cause, Explanation, Recollection
+from core.anomaly.scoring import Inspection
+from core.data.dataset import Dataset
+from core.data.table import Table
+
+_CAUSES = 5
+_SLOTS = 3
+
+
+@torch.no_grad()
+def explain(detector: Detector, items: Items, rows: np.ndarray, first_slot: int = 0) -> list[Explanation]:
+    """One for each of `rows`. Slots are numbered from `first_slot`, so that several detectors' do not clash."""
+    if not len(rows):
+        return []
+    network = detector.network
+    batches = [
+        (found.errors, _expected(detector, found), *_top_slots(found)) for found in detector.inspect(items, rows)
+    ]
+    errors, expected, weights, slots = (torch.cat(parts).cpu().numpy() for parts in zip(*batches, strict=True))
+    codes, labels = named_labels(items) or (np.full(len(items), -1), ())
+    if isinstance(items, Table):
+        assert detector.encoding
+        remembered = network.decoded_slots().cpu().numpy() if network.memory else expected[:0]
+        evidence = _of_rows(detector.encoding, items, rows, errors, expected, remembered, slots)
+    else:
+        evidence = _of_images(items, rows, errors, expected)
+    return [
+        Explanation(
+            position=row,
+            name=item_name(items, row),
+            label=labels[codes[row]] if codes[row] >= 0 else "",
+            slots=[
+                Recollection(first_slot + slot, round(weight, 4), values)
+                for slot, weight, values in zip(slots[index].tolist(), weights[index].tolist(), held, strict=False)
+                if weight > 0
+            ],
+            **fields,
+        )
+        for index, (row, (fields, held)) in enumerate(zip(rows.tolist(), evidence, strict=True))
+    ]
+
+
+def item_name(items: Items, position: int) -> str:
+    if isinstance(items, Table):
+        return f"row {position + 1}"
+    return items.names[position] if items.names else f"image {position + 1}"
+
+
+def as_bytes(pixels: np.ndarray) -> np.ndarray:
+    return pixels if pixels.dtype == np.uint8 else (pixels.clip(0, 1) * 255).round().astype(np.uint8)
+
+
+def _expected(detector: Detector, found: Inspection) -> Tensor:
+    network = detector.network
+    return (network.views.invert(found.rebuilt) if isinstance(network, DenseMemAAE) else found.rebuilt).mean(0)
+
+
+def _top_slots(found: Inspection) -> tuple[Tensor, Tensor]:
+    """The largest weights (B, 3), as shares of all members' and cells', and their slots."""
+    weights, count = found.network.weights, len(found.scores)
+    if weights is None:
+        return torch.empty(count, 0), torch.empty(count, 0, dtype=torch.int64)
+    shares = weights.unflatten(1, (count, -1)).mean(2).transpose(0, 1).flatten(1) / len(weights)
+    top = shares.topk(min(_SLOTS, shares.shape[1]))
+    return top.values, top.indices
+
+
+def _of_rows(
+    encoding: Encoding,
+    table: Table,
+    rows: np.ndarray,
+    errors: np.ndarray,
+    expected: np.ndarray,
+    remembered: np.ndarray,
+    slots: np.ndarray,
+) -> Iterator[tuple[dict, list[list[str]]]]:
+    """Each row's causes, and what each of its slots holds in their columns."""
+    owners, names = encoding.owners, encoding.names
+    by_column = np.add.reduceat(errors, np.flatnonzero(np.diff(owners, prepend=-1)), axis=1)
+    worst = np.argsort(-by_column, axis=1)[:, :_CAUSES]
+    shares = np.take_along_axis(by_column, worst, 1) / by_column.sum(1, keepdims=True).clip(min=1e-30)
+    # For each row and cause: the actual value, the expected one, and then each slot's.
+    texts = np.empty((*worst.shape, 2 + slots.shape[1]), object)
+    for place, (coding, column) in enumerate(zip(encoding.codings, encoding.columns_in(table), strict=True)):
+        index, rank = np.nonzero(worst == place)
+        texts[index, rank, 0] = coding.cells(column, rows[index])
+        texts[index, rank, 1] = coding.decode(expected[:, owners == place][index])
+        used, uses = np.unique(slots[index], return_inverse=True)
+        texts[index, rank, 2:] = np.array(coding.decode(remembered[:, owners == place][used]), object)[uses]
+    for places, parts, cells in zip(worst.tolist(), shares.astype(float).round(4).tolist(), texts, strict=True):
+        causes = [Cause(names[p], share, *cell[:2]) for p, share, cell in zip(places, parts, cells, strict=True)]
+        yield {"causes": causes}, cells[:, 2:].T.tolist()
+
+
+def _of_images(
+    images: Dataset, rows: np.ndarray, errors: np.ndarray, expected: np.ndarray
+) -> Iterator[tuple[dict, list[list[str]]]]:
+    for row, error, rebuilt in zip(rows, errors, expected, strict=True):
+        pictures = np.stack([as_bytes(images.x[row]), as_bytes(rebuilt)])
+        yield {"pictures": pictures, "error_map": as_bytes(error / max(error.max(), 1e-30))}, [[]] * _SLOTS

@@ -1,0 +1,169 @@
+"""Encoder → memory → decoder, dense for tables and convolutional for images.
+
+K members train as one batched model, so tensors begin with a member axis. Images use a single member.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from core.anomaly.memory import Memory
+from core.anomaly.recipes import CELL, Recipe
+from core.anomaly.views import Views
+
+
+class Stack(nn.Module):
+    """K dense networks side by side: (K, B, widths[0]) to (K, B, widths[-1]), with ReLU between the layers."""
+
+    def __init__(self, members: int, widths: tuple[int, ...]) -> None:
+        super().__init__()
+        self.weights = nn.ParameterList(
+            torch.randn(members, ins, outs) * (2 / (ins + outs)) ** 0.5 for ins, outs in pairwise(widths)
+        )
+        self.biases = nn.ParameterList(torch.full((members, 1, outs), 0.1) for outs in widths[1:])
+
+    def forward(self, x: Tensor) -> Tensor:
+        for depth, (weight, bias) in enumerate(zip(self.weights.parameters(), self.biases.parameters(), strict=True)):
+            x = torch.baddbmm(bias, x.relu() if depth else x, weight)
+        return x
+
+    def silence(self) -> None:
+        """Make the output zero until training finds a use for it."""
+        nn.init.zeros_(self.weights[-1])
+        nn.init.zeros_(self.biases[-1])
+
+
+class Pass(NamedTuple):
+    rebuilt: Tensor
+    """Shaped as the input."""
+    codes: Tensor
+    """ẑ, (K, Q, C). A row or a small image is one query, and a large image is one for each cell."""
+    weights: Tensor | None
+    """ŵ, (K, Q, N)."""
+
+
+class MemAAE(nn.Module):
+    """What the dense and the convolutional networks share. The discriminator exists only during training."""
+
+    def __init__(self, recipe: Recipe, members: int, code: int, relative: bool) -> None:
+        super().__init__()
+        self.recipe, self.members, self.code = recipe, members, code
+        shape = (members, recipe.slots, code)
+        self.memory = Memory(shape, recipe.temperature, relative, recipe.anchor) if recipe.slots else None
+
+    def forward(self, inputs: Tensor) -> Pass:
+        codes, weights = self.recall(inputs)
+        return Pass(self.decode(codes), codes, weights)
+
+    def recall(self, inputs: Tensor) -> tuple[Tensor, Tensor | None]:
+        codes = self.encode(inputs)
+        return self.memory(codes) if self.memory else (codes, None)
+
+    @torch.no_grad()
+    def remember(self, x: Tensor) -> None:
+        """Fill each member's slots with the codes of its own random choice from `x`."""
+        if self.memory:
+            codes = self.encode(self.present(x))
+            order = torch.stack([torch.randperm(codes.shape[1]) for _ in codes]).to(codes.device)
+            chosen = order[:, torch.arange(self.recipe.slots) % codes.shape[1]]
+            self.memory.slots.copy_(codes.take_along_dim(chosen[..., None], 1))
+
+    def present(self, x: Tensor) -> Tensor:
+        """A batch (B, ...) as each member sees it, (K, B, ...)."""
+        raise NotImplementedError
+
+    def encode(self, inputs: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def decode(self, codes: Tensor) -> Tensor:
+        raise NotImplementedError
+
+
+def build_network(recipe: Recipe) -> "DenseMemAAE | ConvMemAAE":
+    return DenseMemAAE(recipe) if len(recipe.shape) == 1 else ConvMemAAE(recipe)
+
+
+class DenseMemAAE(MemAAE):
+    """Outside the paper's preset, a shortcut through the principal axes runs beside the layers of each half.
+
+    Training then starts from "a row is a blend of the remembered rows most like it", and not from noise.
+    """
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe, len(recipe.views), recipe.widths[-1], relative=not recipe.paper)
+        widths = (recipe.shape[0], *recipe.widths)
+        self.views = Views(recipe.views, widths[0], min(widths[0], self.code))
+        self.encoder, self.decoder = Stack(self.members, widths), Stack(self.members, widths[::-1])
+        if not recipe.paper:
+            self.encoder.silence()
+            self.decoder.silence()
+
+    def present(self, x: Tensor) -> Tensor:
+        return self.views(x.nan_to_num())
+
+    def encode(self, inputs: Tensor) -> Tensor:
+        codes = self.encoder(inputs)
+        return codes if self.recipe.paper else codes.baddbmm(inputs, self.views.axes)
+
+    def decode(self, codes: Tensor) -> Tensor:
+        rebuilt = self.decoder(codes)
+        return rebuilt if self.recipe.paper else rebuilt.baddbmm(codes, self.views.axes.mT)
+
+    def decoded_slots(self) -> Tensor:
+        """The row that each slot stands for, (K·N, D)."""
+        assert self.memory
+        return self.views.invert(self.decode(self.memory.slots)).flatten(0, 1)
+
+
+class ConvMemAAE(MemAAE):
+    """Three convolutions and three transposed ones, with batch norm and ReLU.
+
+    The paper's query is the whole feature map. Otherwise each cell of the image has a short code of its own, and all
+    cells share the memory, so a large image is rebuilt from remembered patches.
+    """
+
+    def __init__(self, recipe: Recipe) -> None:
+        channels, height, width = recipe.shape
+        self.cell = (-(-height // 8), -(-width // 8)) if recipe.paper else (CELL // 8, CELL // 8)
+        self.grid = (-(-height // (8 * self.cell[0])), -(-width // (8 * self.cell[1])))
+        depths = (channels, *recipe.widths[:3])
+        features = depths[-1] * self.cell[0] * self.cell[1]
+        super().__init__(recipe, 1, features if recipe.paper else recipe.widths[3], relative=False)
+        down = [_block(nn.Conv2d, ins, outs) for ins, outs in pairwise(depths)]
+        up = [_block(nn.ConvTranspose2d, ins, outs) for ins, outs in pairwise(depths[:0:-1])]
+        self.encoder = nn.Sequential(*down)
+        self.decoder = nn.Sequential(*up, nn.ConvTranspose2d(depths[1], channels, 4, 2, 1))
+        self.to_code: nn.Module = nn.Identity()
+        self.from_code: nn.Module = nn.Identity()
+        if not recipe.paper:
+            self.to_code = nn.Sequential(nn.Linear(features, self.code), nn.BatchNorm1d(self.code))
+            self.from_code = nn.Sequential(nn.Linear(self.code, features), nn.ReLU())
+
+    def present(self, x: Tensor) -> Tensor:
+        return (x / 255 if x.dtype == torch.uint8 else x)[None]
+
+    def encode(self, inputs: Tensor) -> Tensor:
+        (rows, columns), (tall, wide) = self.grid, self.cell
+        margins = (0, 8 * wide * columns - inputs.shape[-1], 0, 8 * tall * rows - inputs.shape[-2])
+        padded = functional.pad(inputs[0], margins, "replicate")
+        maps = self.encoder(padded.to(memory_format=torch.channels_last))
+        cells = maps.unflatten(3, (columns, wide)).unflatten(2, (rows, tall)).permute(0, 2, 4, 3, 5, 1)
+        return self.to_code(cells.flatten(3).flatten(0, 2))[None]
+
+    def decode(self, codes: Tensor, grid: tuple[int, int] | None = None) -> Tensor:
+        (rows, columns), (tall, wide) = grid or self.grid, self.cell
+        cells = self.from_code(codes[0]).view(-1, rows, columns, tall, wide, self.recipe.widths[2])
+        maps = cells.transpose(2, 3).flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
+        return self.decoder(maps)[None, ..., : self.recipe.shape[1], : self.recipe.shape[2]]
+
+    def decoded_slots(self) -> Tensor:
+        """The picture of one cell that each slot stands for, (N, C, h, w)."""
+        assert self.memory
+        return self.decode(self.memory.slots, (1, 1))[0]
+
+
+def _block(layer: type[nn.Conv2d | nn.ConvTranspose2d], ins: int, outs: int) -> nn.Module:
+    return nn.Sequential(layer(ins, outs, 4, 2, 1, bias=False), nn.BatchNorm2d(outs), nn.ReLU(inplace=True))

@@ -1,0 +1,45 @@
+"""`netassay anomaly`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from core.anomaly.config import AnomalyConfig
+from core.anomaly.result import AnomalyResult
+from core.base.files import SAMPLE_PREFIX
+from core.base.settings import POSITIONAL
+from core.data.options import DataOptions
+from core.runs.request import Job, Request
+
+
+class AnomalyRequest(Request):
+    command = "anomaly"
+    result_type = AnomalyResult
+
+    data: Annotated[str, POSITIONAL] = Field(
+        description="A table or images. With --test, they are taken as normal. Alone, they may hold anomalies."
+    )
+    test: str | None = Field(default=None, description="New data to score, after learning from DATA.")
+    detector: str | None = Field(
+        default=None, description="The .detector file of an earlier run. It scores DATA, and nothing is trained."
+    )
+    config: AnomalyConfig = AnomalyConfig()
+    data_options: DataOptions = DataOptions()
+
+    def run(self, job: Job) -> AnomalyResult:
+        from core.anomaly.detect import detect_anomalies
+
+        return detect_anomalies(
+            self.data,
+            self.test,
+            self.config,
+            options=self.data_options,
+            detector=self.detector,
+            files=job.files,
+            progress=job.progress,
+        )
+
+    def title(self) -> str:
+        name = Path((self.test or self.data).removeprefix(SAMPLE_PREFIX)).stem
+        return f"{name}, by a saved detector" if self.detector else name

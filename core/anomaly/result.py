@@ -1,0 +1,118 @@
+"""The evidence of an anomaly run."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from core.anomaly.config import AnomalyConfig
+from core.base.records import Array, Record
+from core.base.result import Result
+
+OWN_NAME = "MemAAE"
+DETECTOR_FILE = "anomaly.detector"
+SCORED_FILE = "scored.csv"
+
+
+class Cause(NamedTuple):
+    column: str
+    share: float
+    """Of the row's score."""
+    actual: str
+    expected: str
+
+
+class Recollection(NamedTuple):
+    slot: int
+    weight: float
+    values: list[str]
+    """What the slot holds in the column of each cause. Empty for images."""
+
+
+class Explanation(Record):
+    position: int
+    name: str
+    """A file name, or "row 7" counting from 1."""
+    label: str = ""
+    causes: list[Cause] = []  # noqa: RUF012
+    """For a row, the columns with the largest errors."""
+    slots: list[Recollection] = []  # noqa: RUF012
+    """The memory slots that it drew on most."""
+    pictures: Array | None = None
+    """For an image, (2, C, H, W) uint8: itself and its reconstruction."""
+    error_map: Array | None = None
+    """(H, W) uint8, with the worst pixel at 255."""
+
+    @property
+    def reason(self) -> str:
+        """The columns behind most of the score, in a line."""
+        main = [cause for cause in self.causes[:3] if cause.share >= self.causes[0].share / 3]
+        return "; ".join(f"{cause.column} is {cause.actual}, expected {cause.expected}" for cause in main)
+
+
+class Ranking(Record):
+    """How well one detector's scores order the labelled items. The arrays are points along its two curves."""
+
+    name: str
+    auc: float
+    average_precision: float
+    false_alarm_rate: Array
+    recall: Array
+    precision: Array
+
+
+class AnomalyResult(Result):
+    config: AnomalyConfig
+    unit: str
+    """What was scored: a row or an image."""
+    scores: Array
+    """(N,) in file order."""
+    labels: Array | None
+    """(N,): 1 for an anomaly, 0 for normal, -1 for unknown."""
+    threshold: float
+    normal_scores: Array
+    """Of the held-out items that set the threshold."""
+    auc: float | None
+    rankings: list[Ranking]
+    """MemAAE and then the baselines, on the same items. Empty without labels."""
+    sweep: dict[int, float]
+    """The AUC for each size of memory."""
+    explanations: list[Explanation]
+    """Of the highest scores, highest first."""
+    slot_pictures: Array | None
+    """(slots, C, h, w) uint8."""
+    codes: Array
+    """(n, 2): the first two coordinates of ẑ, for items that were not flagged."""
+    curves: dict[str, list[float]]
+
+    @property
+    def flagged(self) -> np.ndarray:
+        return np.flatnonzero(self.scores > self.threshold)
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {
+            "scores": self.scores,
+            "threshold": self.threshold,
+            "flagged": self.flagged,
+            "auc": self.auc,
+            "baselines": {ranking.name: ranking.auc for ranking in self.rankings[1:]},
+            "sweep": self.sweep,
+            "explanations": [
+                {
+                    "position": item.position,
+                    "name": item.name,
+                    "causes": [cause._asdict() for cause in item.causes],
+                    "slots": [slot._asdict() for slot in item.slots],
+                }
+                for item in self.explanations[: len(self.flagged)]
+            ],
+        }
+
+    def details(self) -> list[dict[str, Any]]:
+        return [self.listed(item) for item in self.explanations[: min(len(self.flagged), 10)]]
+
+    def listed(self, item: Explanation) -> dict[str, Any]:
+        """An item's line in a ranked list."""
+        line = {self.unit.capitalize(): item.name, "Score": float(self.scores[item.position])}
+        if self.labels is not None:
+            line["Label"] = item.label
+        return line | {"Why": item.reason} if self.unit == "row" else line

@@ -1,0 +1,98 @@
+"""The two stages of a step: rebuild normal data, then pull the codes towards the prior."""
+
+import math
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.optim.adam import adam
+
+from core.anomaly.memory import entropy
+from core.anomaly.networks import MemAAE, Stack
+from core.base.progress import Progress
+
+CURVE_POINTS = 50
+
+
+class Adam:
+    """PyTorch's Adam through its functional form. The class form imports the compiler, which outlasts a whole fit."""
+
+    def __init__(self, parameters: Iterable[Tensor]) -> None:
+        self.parameters = list(parameters)
+        self.means = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self.squares = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self.counts = [parameter.new_zeros(()) for parameter in self.parameters]
+
+    def descend(self, loss: Tensor, rate: float) -> None:
+        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        with torch.no_grad():
+            adam(
+                self.parameters,
+                [gradient.contiguous() for gradient in gradients],
+                self.means,
+                self.squares,
+                [],
+                self.counts,
+                fused=True,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.99,
+                lr=rate,
+                weight_decay=0.0,
+                eps=1e-8,
+                maximize=False,
+            )
+
+
+class Adversary:
+    """A discriminator that learns to tell ẑ from a sample of N(0, I), and the encoder and memory's reply to it."""
+
+    def __init__(self, network: MemAAE, device: torch.device) -> None:
+        self.network = network
+        self.discriminator = Stack(network.members, (network.code, 32, 16, 1)).to(device)
+        self.judge = Adam(self.discriminator.parameters())
+        self.forger = Adam(network.parameters())
+
+    def step(self, inputs: Tensor, rate: float) -> dict[str, Tensor]:
+        codes, _ = self.network.recall(inputs)
+        prior = torch.randn(codes.shape).to(codes.device)
+        real, fake = self.discriminator(torch.cat([prior, codes.detach()], 1)).chunk(2, 1)
+        # softplus(−t) = −log sigmoid(t): the binary cross-entropy, from logits.
+        judging = (functional.softplus(-real) + functional.softplus(fake)).mean() / 2
+        self.judge.descend(judging, rate)
+        fooling = functional.softplus(-self.discriminator(codes)).mean()
+        self.forger.descend(fooling, rate * self.network.recipe.adversarial_rate)
+        return {"Discriminator": judging.detach(), "Generator": fooling.detach()}
+
+
+def train(network: MemAAE, x: Tensor, progress: Progress) -> dict[str, list[float]]:
+    """Train on normal examples `x` and return the loss curves. Draws on the CPU's global generator, on any device."""
+    recipe = network.recipe
+    optimiser = Adam(network.parameters())
+    adversary = Adversary(network, x.device) if recipe.adversarial_every else None
+    batches = torch.randint(len(x), (recipe.steps, recipe.batch_size)).to(x.device)
+    curves: dict[str, list[float]] = {}
+    losses: dict[str, Tensor] = {}
+    network.train()
+    for step, batch in enumerate(batches):
+        rate = recipe.learning_rate * (1 if recipe.paper else _schedule((step + 0.5) / recipe.steps))
+        inputs = network.present(x[batch])
+        rebuilt, _, weights = network(inputs)
+        error = functional.mse_loss(rebuilt, inputs)
+        optimiser.descend(error if weights is None else error + recipe.entropy_weight * entropy(weights), rate)
+        losses["Reconstruction"] = error.detach()
+        if adversary and step % recipe.adversarial_every == 0:
+            losses |= adversary.step(inputs, rate)
+        if step % math.ceil(recipe.steps / CURVE_POINTS) == 0:
+            for name, loss in losses.items():
+                curves.setdefault(name, []).append(loss.item())
+                progress.point(name, curves[name][-1])
+        progress(step / recipe.steps)
+    network.eval()
+    return curves
+
+
+def _schedule(fraction: float) -> float:
+    """A short warm-up, then a straight line down to zero."""
+    return min(fraction / 0.05, (1 - fraction) / 0.95)
