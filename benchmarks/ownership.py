@@ -1,0 +1,183 @@
+"""How often each method catches a theft, and how often it accuses the innocent, at alpha = 0.01."""
+
+import argparse
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy import ndimage
+
+from benchmarks.ownership_labs import SEEDS, Lab, source
+from core.base.progress import SILENT
+from core.data.dataset import Dataset
+from core.models.classifier import Classifier
+from core.ownership.config import METHOD_NAMES, OwnershipConfig, SplitConfig
+from core.ownership.inference import infer_ownership, lay_groundwork
+from core.ownership.paper import PaperTest
+from core.ownership.pool import pool_sets
+from core.ownership.seal import split_data
+from core.ownership.suspects import Suspect
+from core.ownership.thefts import THEFTS
+
+ALPHA = OwnershipConfig().alpha
+Labs = Callable[..., Iterator[Lab]]
+Rows = list[dict[str, object]]
+
+
+def thefts(labs: Iterator[Lab]) -> Rows:
+    """Seeds on which each model is called "used". The eight are tested together, so p-values are corrected."""
+    used: Counter[tuple[str, str]] = Counter()
+    queries: dict[str, list[int]] = {}
+    accuracies = []
+    for lab in labs:
+        models = lab.models()
+        victim = models.pop("victim")
+        accuracies.append([_accuracy(victim, data) for data in (lab.private, lab.public)])
+        for config in (OwnershipConfig(compare=True), OwnershipConfig(labels_only=True)):
+            result = infer_ownership(models, lab.private, lab.public, config, victim=victim, spread=lab.spread)
+            for suspect in result.suspects:
+                for method, evidence in suspect.evidence.items():
+                    name = METHOD_NAMES[method] + ", labels only" * config.labels_only
+                    used[name, suspect.name if suspect.name in THEFTS else "independent"] += evidence.p_value < ALPHA
+                    queries.setdefault(name, []).append(evidence.queries)
+        if not result.suspects[0].evidence:
+            print(f"Seed {lab.seed} was withheld, which counts as a miss.\n")
+    print("The victims are right on {:.1%} of private and {:.1%} of public images.\n".format(*np.mean(accuracies, 0)))
+    return [
+        {"Method": name}
+        | {theft: f"{used[name, theft]}/{len(SEEDS)}" for theft in THEFTS}
+        | {"independent": f"{used[name, 'independent']}/{2 * len(SEEDS)}", "Queries": f"{np.mean(spent):,.0f}"}
+        for name, spent in sorted(queries.items(), key=lambda item: not item[0].startswith("Calibrated"))
+    ]
+
+
+def _accuracy(model: Classifier, data: Dataset) -> float:
+    return float(np.mean(model.logits(data.tensor()).argmax(1).numpy() == data.y))
+
+
+def _blurred(lab: Lab, sigma: float) -> Dataset:
+    return replace(lab.public, x=ndimage.gaussian_filter(lab.public.x * 1.0, sigma, axes=(2, 3)).round().astype("u1"))
+
+
+def _noisier(lab: Lab) -> Dataset:
+    noise = np.random.default_rng(lab.seed).normal(0, 8, lab.public.x.shape)
+    return replace(lab.public, x=(lab.public.x + noise).clip(0, 255).round().astype("u1"))
+
+
+def _rebalanced(lab: Lab) -> Dataset:
+    """Only half of each easy class is kept: trousers, sandals, sneakers, bags and boots."""
+    easy = np.isin(np.array(lab.public.y), (1, 5, 7, 8, 9))
+    return lab.public.take(~easy | (np.random.default_rng(lab.seed).random(len(easy)) < 0.5))
+
+
+def _mislabelled(lab: Lab, share: float, *, plausibly: bool = False) -> Dataset:
+    """A plausible wrong label is the victim's best other guess, which is far harder to notice."""
+    y, generator = np.array(lab.public.y), np.random.default_rng(lab.seed)
+    wrong = (y + generator.integers(1, 10, len(y))) % 10
+    if plausibly:
+        logits = lab.models()["victim"].logits(lab.public.tensor())
+        wrong = logits.scatter(1, torch.tensor(y)[:, None], -torch.inf).argmax(1).numpy()
+    return replace(lab.public, y=np.where(generator.permutation(len(y)) < share * len(y), wrong, y))
+
+
+SHIFTS: dict[str, Callable[[Lab], Dataset]] = {
+    "Honest": lambda lab: lab.public,
+    "Blurred (σ = 0.5 pixels)": lambda lab: _blurred(lab, 0.5),
+    "Noisier (σ = 8/255)": _noisier,
+    "Differently balanced": _rebalanced,
+    "3% mislabelled": lambda lab: _mislabelled(lab, 0.03),
+    "3% plausibly mislabelled": lambda lab: _mislabelled(lab, 0.03, plausibly=True),
+    "1% mislabelled": lambda lab: _mislabelled(lab, 0.01),
+}
+
+
+def innocents(labs: Iterator[Lab]) -> Rows:
+    """Independent models accused, each tested alone. In brackets: with the checks of fairness ignored."""
+    accused: Counter[tuple[str, str, bool]] = Counter()
+    withheld: Counter[str] = Counter()
+    for lab in labs:
+        rivals = list(lab.rivals().values())
+        for shift, spoil in SHIFTS.items():
+            fair, p_values = _unchecked_p_values(lab, spoil(lab), rivals)
+            withheld[shift] += len(rivals) * (not fair)
+            for method, values in p_values.items():
+                accused[shift, method, fair] += sum(value < ALPHA for value in values)
+    return [
+        {"Public set": shift, "Withheld": withheld[shift]}
+        | {
+            method: f"{accused[shift, method, True]} ({accused[shift, method, True] + accused[shift, method, False]})"
+            for method in ("Calibrated test", "Labels only", "Blind Walk")
+        }
+        | {"MinGD": accused[shift, "MinGD", True]}
+        for shift in SHIFTS
+    ]
+
+
+def _unchecked_p_values(lab: Lab, public: Dataset, rivals: list[Classifier]) -> tuple[bool, dict[str, list[float]]]:
+    """Whether the checks pass, and what each method says regardless. MinGD is too slow to run for nothing."""
+    config = OwnershipConfig()
+    pool = pool_sets(lab.private, public, config)
+    ground = lay_groundwork(pool, config, SILENT, lab.spread)
+    assert ground.calibration is not None
+    victim, *suspects = (Suspect("", model.class_names, model) for model in (lab.models()["victim"], *rivals))
+    labels_only = replace(ground.calibration, config=OwnershipConfig(labels_only=True))
+    p_values = {
+        "Calibrated test": [ground.calibration.examine(suspect).p_value for suspect in suspects],
+        "Labels only": [labels_only.examine(suspect).p_value for suspect in suspects],
+    }
+    fair = all(check.passed for check in ground.checks)
+    for method in ("blind-walk", "mingd") if fair else ("blind-walk",):
+        test = PaperTest(method, pool, victim, config, SILENT)
+        p_values[METHOD_NAMES[method]] = [test.examine(suspect, SILENT).p_value for suspect in suspects]
+    return fair, p_values
+
+
+def fresh_splits(labs: Iterator[Lab]) -> Rows:
+    """Each independent model on a random split of its own, so that the verdicts do not share their luck."""
+    verdicts: Counter[str] = Counter()
+    for lab in labs:
+        for number, rival in enumerate(lab.rivals().values()):
+            split = split_data(lab.pool, SplitConfig(seed=1000 + number))
+            verdicts[infer_ownership(rival, split.private, split.public, spread=lab.spread).suspects[0].verdict] += 1
+    return [{verdict: verdicts[verdict] for verdict in ("used", "inconclusive", "withheld")}]
+
+
+TABLES: dict[str, Callable[[Labs], Rows]] = {
+    "fashion-mnist": lambda labs: thefts(labs("fashion-mnist")),
+    "regularised": lambda labs: thefts(labs("fashion-mnist", regularised=True)),
+    "mnist": lambda labs: thefts(labs("mnist")),
+    "cifar10": lambda labs: thefts(labs("cifar10")),
+    "innocents": lambda labs: innocents(labs("fashion-mnist")),
+    "fresh-splits": lambda labs: fresh_splits(labs("fashion-mnist")),
+}
+
+
+def print_table(rows: Rows) -> None:
+    for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
+        print("|", " | ".join(map(str, cells)), "|")
+    print()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=list(TABLES), help=f"Some of: {', '.join(TABLES)}.")
+    parser.add_argument("--data", type=Path, default=Path(), help="The folder of mnist.npz and cifar10.npz.")
+    parser.add_argument("--cache", type=Path, help="A folder in which to keep the trained models for next time.")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def labs(name: str, regularised: bool = False) -> Iterator[Lab]:
+            folder = arguments.cache or Path(scratch)
+            return (Lab(source(name, arguments.data), seed, folder, regularised) for seed in SEEDS)
+
+        for name in arguments.tables:
+            print(f"### {name}\n")
+            print_table(TABLES[name](labs))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,150 @@
+"""The theft lab: build stolen and independent models, whose truth is known, and put them to the test."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from core.base.devices import choose_device, device_name
+from core.base.errors import InputError
+from core.base.progress import SILENT, Progress
+from core.base.result import timed
+from core.base.seeds import derive
+from core.data.dataset import Dataset
+from core.data.load import Source, load_data
+from core.models.export import export_onnx
+from core.models.load import ModelSource
+from core.models.native import save_native
+from core.models.options import AS_SAVED, ModelOptions
+from core.ownership import thefts, verdicts
+from core.ownership.config import FEWEST_EXAMPLES, LabConfig, OwnershipConfig
+from core.ownership.identity import class_names_of, content_hashes, labels_of
+from core.ownership.inference import infer_ownership
+from core.ownership.pool import matched_to, pool_sets
+from core.ownership.result import LabModel, LabResult, OwnershipResult
+from core.ownership.seal import Seal
+from core.ownership.suspects import matched, paired
+from core.ownership.thefts import THEFTS, Built, Labelled, Workshop
+from core.runs.spread import LOCAL, Spread
+
+DEFAULTS = LabConfig()
+MOST_VALUES = 2**28
+"""In the three sets together: 1 GB as float32."""
+
+
+def run_theft_lab(
+    private: Source,
+    public: Source,
+    other: Source,
+    config: LabConfig = DEFAULTS,
+    *,
+    victim: ModelSource | None = None,
+    seal: Seal | None = None,
+    options: ModelOptions = AS_SAVED,
+    folder: Path | None = None,
+    progress: Progress = SILENT,
+    spread: Spread = LOCAL,
+) -> LabResult:
+    """Steal `victim`, or a new model trained on `private`, in six ways, and train honest models on `other`.
+
+    `other` is labelled data of the same kind, such as a thief or a rival might collect. Models are saved in `folder`.
+    """
+    seconds: dict[str, float] = {}
+    device = choose_device(config.device)
+    testing = OwnershipConfig(seed=config.seed, device=config.device)
+    private, public = load_data(private, part="train"), load_data(public, part="test")
+    pool = pool_sets(private, public, testing)
+    other = _unshared(matched_to(pool.data, load_data(other)), private, public)
+    sets = [private, matched_to(private, public), other]
+    classes, given = class_names_of(other, pool.data), None
+    if victim is not None:
+        model = paired(victim, pool, options).to(device)
+        sets, classes, given = [matched(model, data) for data in sets], model.class_names, Built(model, None)
+    if sum(data.x.size for data in sets) > MOST_VALUES:
+        raise InputError(
+            "The lab holds its data in memory and takes 268 million values. Use fewer or smaller examples."
+        )
+    own, unseen, rest = (Labelled(data.tensor(device), torch.tensor(data.y, device=device)) for data in sets)
+    with timed(seconds, "train"):
+        built = build_models(Workshop(own, rest, classes, config), given, progress.part(0, 0.75))
+    if folder:
+        save_models(built, folder)
+    suspects = {name: model for name, (model, _) in built.items() if name != "victim"}
+    test = infer_ownership(
+        suspects, private, public, testing, seal=seal, progress=progress.part(0.75, 1), spread=spread
+    )
+    models = describe_models(built, own, unseen)
+    return LabResult(
+        finding=_finding(models, test),
+        notes=[*test.notes, *other.notes],
+        fingerprints=test.fingerprints | {"other": other.fingerprint()},
+        seconds=seconds | test.seconds,
+        device=device_name(device),
+        config=config,
+        models=models,
+        test=test,
+    )
+
+
+def build_models(shop: Workshop, victim: Built | None, progress: Progress = SILENT) -> dict[str, Built]:
+    """The victim, the six thefts and the independent models, by name."""
+    count = 1 + len(THEFTS) + shop.config.independents
+
+    def stage(index: int, name: str) -> tuple[int, Progress]:
+        return derive(shop.config.seed, 10, index), progress.part(
+            index / count, (index + 1) / count, f"Training {name}"
+        )
+
+    built = {"victim": victim or thefts.train_on(shop, shop.designs.main, shop.private, *stage(0, "the victim"))}
+    for name, theft in THEFTS.items():
+        built[name] = theft.build(shop, built["victim"], *stage(len(built), name))
+    for number in range(1, shop.config.independents + 1):
+        built[f"independent-{number}"] = thefts.independent(shop, number, *stage(len(built), "an independent model"))
+    return built
+
+
+def save_models(built: dict[str, Built], folder: Path) -> None:
+    for name, (model, plan) in built.items():
+        if plan is not None:
+            save_native(model, plan, folder / f"{name}.safetensors")
+        elif name != "victim":
+            export_onnx(model, folder / f"{name}.onnx")
+
+
+def describe_models(built: dict[str, Built], private: Labelled, public: Labelled) -> list[LabModel]:
+    victims = built["victim"].model.logits(public.x).argmax(1)
+    described = []
+    for name, (model, _) in built.items():
+        on_private, on_public = (model.logits(data.x).argmax(1) for data in (private, public))
+        honest = "Trained on the private data" if name == "victim" else "Trained on other data, without the victim"
+        described.append(
+            LabModel(
+                name=name,
+                role="victim" if name == "victim" else "stolen" if name in THEFTS else "independent",
+                recipe=THEFTS[name].recipe if name in THEFTS else honest,
+                private_accuracy=(on_private == private.y).float().mean().item(),
+                public_accuracy=(on_public == public.y).float().mean().item(),
+                agreement=(on_public == victims).float().mean().item(),
+            )
+        )
+    return described
+
+
+def _unshared(other: Dataset, *sets: Dataset) -> Dataset:
+    """A model that trained on some of the private examples would not be independent."""
+    labels_of(other)
+    kept = ~np.isin(content_hashes(other), np.concatenate([content_hashes(data) for data in sets]))
+    if kept.sum() < FEWEST_EXAMPLES:
+        raise InputError(f"{other.name} must hold examples that are in neither the private nor the public set.")
+    return other.take(kept)
+
+
+def _finding(models: list[LabModel], test: OwnershipResult) -> str:
+    if verdicts.refusal(test.checks):
+        return test.finding
+    used = {suspect.name for suspect in test.suspects if suspect.verdict == "used"}
+    stolen, honest = ({model.name for model in models if model.role == role} for role in ("stolen", "independent"))
+    return (
+        f"The test caught {len(used & stolen)} of the {len(stolen)} stolen models, "
+        f"and accused {len(used & honest) or 'none'} of the {len(honest)} independent ones."
+    )

@@ -1,0 +1,116 @@
+"""A random split, made before training, and the seal with which anybody can check that nobody chose it."""
+
+import hashlib
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, ValidationError
+from scipy.sparse import coo_array, csgraph
+
+from core.base.errors import InputError
+from core.base.settings import Settings
+from core.data.dataset import Dataset
+from core.data.load import Source, load_data
+from core.ownership.config import FEWEST_EXAMPLES, SplitConfig
+from core.ownership.identity import class_names_of, content_hashes, labels_of
+from core.ownership.result import SealStatus
+from core.ownership.statistics import groups_of
+
+DEFAULTS = SplitConfig()
+_ASSUMPTION = (
+    "A verdict assumes that the examples were divided at random, before anybody had seen a suspect. "
+    "Sets picked afterwards can frame an honest model, so a third party should not rely on it."
+)
+
+
+class Seal(Settings):
+    """It lists the examples but not their sides. Those follow from the seed, so a chosen split cannot be sealed."""
+
+    format: Literal[1] = 1
+    created: datetime
+    seed: int
+    public_share: float = Field(gt=0, lt=1)
+    units: tuple[str, ...]
+    """For each set of related examples, which stay on one side, their hashes in order with spaces between."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise InputError(f"{path.name} is not a seal from netassay split, or is from a newer netassay.") from error
+
+    def content(self) -> bytes:
+        return self.model_dump_json(indent=0).encode()
+
+    def digest(self) -> str:
+        """The SHA-256 of the seal's file. Publishing it fixes the date by which the split existed."""
+        return hashlib.sha256(self.content()).hexdigest()
+
+    def sides(self) -> tuple[list[str], list[str]]:
+        """The private and the public hashes: the units lowest in SHA-256("seed:unit") are public."""
+        order = sorted(self.units, key=lambda unit: hashlib.sha256(f"{self.seed}:{unit}".encode()).digest())
+        public = round(self.public_share * len(order))
+        return sorted(" ".join(order[public:]).split()), sorted(" ".join(order[:public]).split())
+
+
+class Split(NamedTuple):
+    private: Dataset
+    public: Dataset
+    seal: Seal
+    is_private: np.ndarray
+    """(N,), in the order of the source."""
+
+
+def split_data(source: Source, config: SplitConfig = DEFAULTS) -> Split:
+    """Divide labelled data at random into a private set, to train on, and a public set, never to train on.
+
+    Identical examples, and those of one group, stay on the same side.
+    """
+    data = load_data(source)
+    contents = content_hashes(data)
+    hashes = _labelled_hashes(data, contents)
+    units = sorted(" ".join(sorted(hashes[members])) for members in groups_of(_related(contents, data.groups)))
+    created = datetime.now(UTC).replace(microsecond=0)
+    seal = Seal(created=created, seed=config.seed, public_share=config.public_share, units=tuple(units))
+    public_units = round(config.public_share * len(units))
+    if min(public_units, len(units) - public_units) < FEWEST_EXAMPLES:
+        raise InputError(
+            f"{data.name} has {len(units):,} unrelated examples, which leaves fewer than {FEWEST_EXAMPLES} on one side."
+        )
+    private = set(seal.sides()[0])
+    is_private = np.array([value in private for value in hashes])
+    return Split(data.take(is_private), data.take(~is_private), seal, is_private)
+
+
+def check_seal(seal: Seal | None, private: Dataset, public: Dataset) -> SealStatus:
+    if seal is None:
+        return SealStatus(state="absent", statement=f"The split has no seal. {_ASSUMPTION}")
+    given = tuple(sorted(_labelled_hashes(data, content_hashes(data))) for data in (private, public))
+    if given != seal.sides():
+        statement = f"The split does NOT match its seal: examples or labels were added, removed or moved. {_ASSUMPTION}"
+        return SealStatus(state="differs", statement=statement, digest=seal.digest())
+    statement = (
+        f"The split matches a seal dated {seal.created:%Y-%m-%d}, so it was drawn at random. That date is the owner's "
+        "own word, unless the seal's digest was published or lodged with a third party at the time."
+    )
+    return SealStatus(state="matches", statement=statement, digest=seal.digest())
+
+
+def _labelled_hashes(data: Dataset, contents: np.ndarray) -> np.ndarray:
+    """SHA-256("content hash:class name"), so that the seal covers the labels too."""
+    names = class_names_of(data)
+    pairs = zip(contents, labels_of(data), strict=True)
+    return np.array([hashlib.sha256(f"{content}:{names[label]}".encode()).hexdigest() for content, label in pairs])
+
+
+def _related(contents: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """A number for each example, shared by all that are linked through equal contents or groups."""
+    same = np.unique(contents, return_inverse=True)[1]
+    if groups is None:
+        return same
+    group_nodes = len(same) + np.unique(groups, return_inverse=True)[1]
+    links = coo_array((np.ones(len(same)), (same, group_nodes)), shape=(2 * len(same),) * 2)
+    return csgraph.connected_components(links, directed=False)[1][same]
