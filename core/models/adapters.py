@@ -34,13 +34,13 @@ class Adapter(nn.Module):
         self.inner = inner
         self.fed = fed
         self.output: Output = "logits"
-        self.contiguous = False
-        """Networks that call `view` fail on channels-last tensors."""
+        self.copies_input = False
+        """For networks that overwrite their input, or that call `view` and so fail on channels-last tensors."""
 
     def scores(self, x: Tensor) -> Tensor:
         """The network's own output, (N, K) with K ≥ 1."""
-        x = x.reshape(len(x), *self.fed)
-        result = self.inner(x.contiguous() if self.contiguous else x)
+        x = x.reshape(-1, *self.fed)
+        result = self.inner(x.clone(memory_format=torch.contiguous_format) if self.copies_input else x)
         if isinstance(result, dict):
             result = result.get("logits", next(iter(result.values())))
         return result[0] if isinstance(result, tuple | list) else result
@@ -60,7 +60,7 @@ class Adapter(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         scores = self.before_squashing(x) if self.output == "intercepted" else self.scores(x)
         assert scores is not None
-        scores = scores.reshape(len(x), -1)
+        scores = scores.reshape(x.shape[0], -1)
         if self.output == "probabilities":
             scores = torch.cat([1 - scores, scores], 1) if scores.shape[1] == 1 else scores
             scores = scores.clamp_min(1e-37).log()
@@ -81,4 +81,6 @@ class AnyBatch(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         padding = x[:1].expand(-len(x) % self.size, *x.shape[1:])
         groups = torch.cat([x, padding]).unflatten(0, (-1, self.size))
-        return torch.vmap(self.inner)(groups).reshape(len(x) + len(padding), -1)[: len(x)]
+        outputs = torch.vmap(self.inner)(groups)
+        # A network for one input may leave out the batch axis.
+        return (outputs.flatten(0, 1) if outputs.shape[1:2] == (self.size,) else outputs)[: len(x)]

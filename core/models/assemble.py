@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from core.base.errors import InputError
+from core.base.seeds import borrowed_global_seed
 from core.models import limits
 from core.models.adapters import Adapter
 from core.models.classifier import Classifier
@@ -34,10 +35,12 @@ def assemble(
     require_finite(network)
     adapter = Adapter(network, intake.fed).eval()
     x = probes(2, intake.fed)
-    with torch.no_grad():
+    with torch.no_grad(), borrowed_global_seed(0):
+        adapter.copies_input = _needs_own_input(network, x.clone())
         scores = _first_scores(adapter, x)
         notes = [*notes, *_see_through(adapter, x, scores)]
-        adapter.contiguous = not _takes_any_layout(adapter, x)
+        if not torch.allclose(adapter(x), adapter(x), rtol=1e-4, atol=1e-6):
+            notes.append("The model answers differently each time, as if dropout were left on. Its figures will vary.")
     classes = max(2, scores.shape[1])
     names = class_names if len(class_names) == classes else [str(number) for number in range(classes)]
     model = Classifier(adapter, intake.shape, names, notes=notes).eval()
@@ -92,12 +95,14 @@ def _ends_in_sigmoid(adapter: Adapter, x: Tensor) -> bool:
     return bool(((scores >= 0) & (scores <= 1)).all())
 
 
-def _takes_any_layout(adapter: Adapter, x: Tensor) -> bool:
+def _needs_own_input(network: nn.Module, x: Tensor) -> bool:
+    turned = x.clone(memory_format=torch.channels_last if x.ndim == 4 else torch.preserve_format)
     try:
-        adapter(x.transpose(1, -1).contiguous().transpose(1, -1))
+        network(turned)
+        network(x.mT.contiguous().mT if x.ndim > 2 else x.clone())
     except RuntimeError:
-        return False
-    return True
+        return True
+    return not torch.equal(turned, x)
 
 
 def own_copy(network: nn.Module) -> nn.Module:

@@ -20,10 +20,13 @@ _ACTIVATIONS: list[tuple[Pattern, str]] = [
     (("Mul", "x", ("Mul", _GATE, 0.5)), "Gelu"),
     (("Mul", ("Mul", "x", 0.5), _GATE), "Gelu"),
 ]
+_CENTRED = ("Sub", "x", ("ReduceMean", "x"))
+_DEVIATION = ("Sqrt", ("Add", ("ReduceMean", ("Pow", _CENTRED, 2.0)), "epsilon"))
+_LAYER_NORM = ("Add", ("Mul", ("Div", _CENTRED, _DEVIATION), "gain"), "bias")
 
 
 def fuse(program: Program) -> Program:
-    rules = (_as_linear, _fold_affine, _join_activation, _select, _pool_first, _relu_in_place)
+    rules = (_as_linear, _fold_affine, _join_activation, _join_layer_norm, _select, _pool_first, _relu_in_place)
     for rule in rules:
         program = _Rewriter(program).apply(rule)
     return program
@@ -133,6 +136,19 @@ def _join_activation(graph: _Rewriter, step: Step) -> list[Step] | None:
         if bound := graph.match(pattern, step.outputs[0], {}):
             return [Step(operator, (bound["x"],), step.outputs)]
     return None
+
+
+def _join_layer_norm(graph: _Rewriter, step: Step) -> list[Step] | None:
+    """ONNX has had an operator for it only since version 17."""
+    graph.makers[step.outputs[0]] = step
+    bound = graph.match(_LAYER_NORM, step.outputs[0], {})
+    if not bound or not all(bound[name] in graph.constants for name in ("epsilon", "gain", "bias")):
+        return None
+    # A gain of one axis lies along the last, which is then the axis that is normalised.
+    if any(graph.constants[bound[name]].shape != graph.shapes[bound["x"]][-1:] for name in ("gain", "bias")):
+        return None
+    epsilon = graph.constants[bound["epsilon"]].item()
+    return [Step("LayerNormalization", (bound["x"], bound["gain"], bound["bias"]), step.outputs, {"epsilon": epsilon})]
 
 
 def _select(graph: _Rewriter, step: Step) -> list[Step] | None:

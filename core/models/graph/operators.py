@@ -13,7 +13,7 @@ from onnx import TensorProto
 from torch import Tensor
 from torch.nn import functional
 
-from core.models.graph import spatial
+from core.models.graph import quantised, spatial
 
 Sizes = Sequence[int]
 
@@ -40,7 +40,7 @@ SETTINGS: dict[str, tuple[str | None, ...]] = {
 WEIGHTS = {"LinearClassifier": ("coefficients", "intercepts"), "Scaler": ("offset", "scale")}
 """The reverse: attributes that are passed as input tensors, so that they follow the model to its device."""
 
-STEPPED = frozenset({"Round", "Floor", "Ceil", "Sign", "QuantizeLinear", "DynamicQuantizeLinear"})
+STEPPED = frozenset({"Round", "Floor", "Ceil", "Sign", *quantised.OPERATORS})
 """Operators that can turn a rounding error into a whole step."""
 
 
@@ -149,35 +149,6 @@ def _cast(x: Tensor, *, to: int, **_: Any) -> Tensor:
     return x.bool() if to == TensorProto.BOOL else x.long()
 
 
-def _per_axis(values: Tensor | None, x: Tensor, axis: int) -> Tensor | float:
-    if values is None:
-        return 0.0
-    return values.float().reshape([-1] + [1] * (x.ndim - 1 - axis % x.ndim) if values.numel() > 1 else [])
-
-
-def _quantise(x: Tensor, scale: Tensor, zero: Tensor | None = None, *, axis: int = 1, **_: Any) -> Tensor:
-    """The levels stay floating-point, so that gradients pass through, as zeros."""
-    levels = torch.iinfo(torch.uint8 if zero is None else zero.dtype)
-    return ((x / _per_axis(scale, x, axis)).round() + _per_axis(zero, x, axis)).clamp(levels.min, levels.max)
-
-
-def _dequantise(x: Tensor, scale: Tensor, zero: Tensor | None = None, *, axis: int = 1, **_: Any) -> Tensor:
-    return (x.float() - _per_axis(zero, x, axis)) * _per_axis(scale, x, axis)
-
-
-def _quantise_by_range(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    low, high = x.detach().amin().clamp_max(0), x.detach().amax().clamp_min(0)
-    scale = ((high - low) / 255).clamp_min(1e-30)
-    zero = (-low / scale).round()
-    return ((x / scale).round() + zero).clamp(0, 255), scale, zero
-
-
-def _integer_product(
-    product: Callable, axis: int, x: Tensor, w: Tensor, x_zero: Any = None, w_zero: Any = None, **attributes: Any
-) -> Tensor:
-    return product(x - _per_axis(x_zero, x, 0), w.float() - _per_axis(w_zero, w, axis), **attributes)
-
-
 def _linear_classifier(x: Tensor, coefficients: Tensor, intercepts: Tensor, **_: Any) -> tuple[Tensor, Tensor]:
     scores = functional.linear(x, coefficients.view(len(intercepts), -1), intercepts)
     scores = torch.cat([-scores, scores], 1) if len(intercepts) == 1 else scores
@@ -209,6 +180,7 @@ OPERATORS: dict[str, Callable] = {
     "Min": lambda *terms: functools.reduce(torch.minimum, terms),
     "Mod": lambda a, b, fmod=0: torch.fmod(a, b) if fmod else a % b,
     "Gemm": _gemm,
+    "Einsum": lambda *operands, equation: torch.einsum(equation, *operands),
     "Clip": _clip,
     "LeakyRelu": lambda x, alpha=0.01: functional.leaky_relu(x, alpha),
     "PRelu": lambda x, slope: torch.where(x > 0, x, x * slope),
@@ -226,6 +198,8 @@ OPERATORS: dict[str, Callable] = {
     "GlobalAveragePool": lambda x: x.mean(tuple(range(2, x.ndim)), keepdim=True),
     "GlobalMaxPool": lambda x: x.amax(tuple(range(2, x.ndim)), keepdim=True),
     "Pad": spatial.pad,
+    "DepthToSpace": spatial.depth_to_space,
+    "SpaceToDepth": spatial.space_to_depth,
     "Resize": spatial.resize,
     "Upsample": functools.partial(spatial.resize, coordinate_transformation_mode="asymmetric"),
     "BatchNormalization": _batch_norm,
@@ -256,11 +230,7 @@ OPERATORS: dict[str, Callable] = {
     "Cast": _cast,
     "ConstantOfShape": lambda shape, value=None: (torch.zeros(1) if value is None else value).reshape(()).expand(shape),
     "Range": lambda start, limit, delta: torch.arange(start, limit, delta),
-    "QuantizeLinear": _quantise,
-    "DequantizeLinear": _dequantise,
-    "DynamicQuantizeLinear": _quantise_by_range,
-    "MatMulInteger": functools.partial(_integer_product, torch.matmul, -1),
-    "ConvInteger": functools.partial(_integer_product, spatial.conv, 0),
+    **quantised.OPERATORS,
     # scikit-learn's, from the ai.onnx.ml domain.
     "LinearClassifier": _linear_classifier,
     "Scaler": lambda x, offset, scale: (x - offset) * scale,

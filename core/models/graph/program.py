@@ -64,7 +64,10 @@ class Interpreter(nn.Module):
         self.steps, self.input, self.output = program.steps, program.input, program.output
         self.shapes = program.shapes
         self.slots = {name: f"constant{number}" for number, name in enumerate(program.constants)}
+        # A module with a tensor of five axes cannot be made channels-last, so those are kept flat.
+        self.flattened = {name: value.shape for name, value in program.constants.items() if value.ndim == 5}
         for name, value in program.constants.items():
+            value = value.flatten() if name in self.flattened else value
             if value.is_floating_point():
                 self.register_parameter(self.slots[name], nn.Parameter(value.contiguous(), requires_grad=False))
             else:
@@ -88,6 +91,7 @@ class Interpreter(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         values = {name: getattr(self, slot) for name, slot in self.slots.items()} | {self.input: x}
+        values |= {name: values[name].view(shape) for name, shape in self.flattened.items()}
         for step, spent in zip(self.steps, self.spent, strict=True):
             values.update(step.run(values))
             for name in spent:

@@ -26,6 +26,7 @@ from core.models.preprocessing import BYTES
 from core.models.shapes import Shape, find_intake
 
 _PROBES = 3
+_DOMAINS = ("", "ai.onnx", "ai.onnx.ml", "com.microsoft")
 _NEWEST_FORMAT = 10
 """Later versions of the container only add types, and onnxruntime lags behind them."""
 
@@ -99,7 +100,7 @@ def _require_supported(model: onnx.ModelProto) -> None:
         node.op_type
         for graph in graphs(model.graph)
         for node in graph.node
-        if node.op_type not in {*OPERATORS, "Constant", "If"} or node.domain not in ("", "ai.onnx", "ai.onnx.ml")
+        if node.op_type not in {*OPERATORS, "Constant", "If"} or node.domain not in _DOMAINS
     }
     if any(name.startswith("TreeEnsemble") for name in unknown):
         raise InputError("This model is made of decision trees, which have no gradients. Use a neural or linear model.")
@@ -146,13 +147,15 @@ def _convert(model: onnx.ModelProto, declared: onnx.ValueInfoProto, batches: Ten
 def _batched(program: Program, batches: Tensor) -> tuple[nn.Module, Tensor]:
     """A module for any batch size, and its output on all the batches at once."""
     fixed, x = Interpreter(program), batches.flatten(0, 1)
-    one_by_one = torch.stack([fixed(batch) for batch in batches])
+    one_by_one = torch.stack([fixed(batch) for batch in batches]).reshape(len(x), -1)
+    # Inputs that leak into each other show only as a share of how much their outputs differ.
+    tolerance = (0.01 * one_by_one.std(0).max() / one_by_one.abs().max()).nan_to_num().clamp(1e-6, 1e-4).item()
     # The range that this operator takes from its input would mix the inputs of a batch.
     if not any(step.operator == "DynamicQuantizeLinear" for step in program.steps):
         with contextlib.suppress(RuntimeError, IndexError):
             free = Interpreter(program.with_free_batch())
             found = free(x)
-            if len(found) == len(x) and _agree(found.reshape(len(x), -1), one_by_one.reshape(len(x), -1), 1e-5):
+            if len(found) == len(x) and _agree(found.reshape(len(x), -1), one_by_one, tolerance):
                 return free, found
     vectorised = AnyBatch(fixed, batches.shape[1])
     return vectorised, vectorised(x)

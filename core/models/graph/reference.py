@@ -1,6 +1,7 @@
 """What onnxruntime makes of a graph. Its memory is capped, so running it first also stops graphs that explode."""
 
 import functools
+import re
 
 import numpy as np
 import onnx
@@ -13,6 +14,8 @@ from core.models import limits
 from core.models.messages import first_line
 
 _SILENT = 4
+_INTERNALS = re.compile(r"^\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(cc|h):\d+ .*\) (?=[A-Z])")
+"""Error codes and C++ signatures, which would crowd the reason out of a message."""
 
 
 @functools.cache
@@ -45,9 +48,9 @@ def reference_outputs(model: onnx.ModelProto, declared: onnx.ValueInfoProto, bat
         session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
         outputs = [session.run(None, {declared.name: batch.numpy().astype(dtype)}, run)[0] for batch in batches]
     except Exception as error:
-        if "Available memory" in str(error) or "overflow" in str(error):
+        if re.search("Available memory|overflow|would require more than", str(error)):
             gibibytes = limits.WORKING_BYTES / 2**30
             raise InputError(f"The model is too large: one pass needs more than {gibibytes:g} GiB.") from error
-        reason = first_line(RuntimeError(str(error).split(" : ", 3)[-1]))
+        reason = first_line(RuntimeError(_INTERNALS.sub("", str(error))))
         raise InputError(f"The ONNX file is not valid, or does not fit the input: {reason}.") from error
     return torch.from_numpy(np.stack(outputs).astype(np.float32))

@@ -105,3 +105,13 @@ def resize(
         return functional.interpolate(x, size, mode="nearest-exact" if exact else "nearest")
     corners = coordinate_transformation_mode == "align_corners"
     return functional.interpolate(x, size, mode=f"bi{mode}", align_corners=corners, antialias=bool(antialias))
+
+
+def depth_to_space(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
+    """PyTorch's order of channels is the one that ONNX calls CRD."""
+    ordered = functional.channel_shuffle(x, blocksize**2) if mode == "DCR" else x
+    return functional.pixel_shuffle(ordered, blocksize)
+
+
+def space_to_depth(x: Tensor, *, blocksize: int) -> Tensor:
+    return functional.channel_shuffle(functional.pixel_unshuffle(x, blocksize), x.shape[1])

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from core.base.errors import InputError
+from core.base.seeds import borrowed_global_seed
 from core.models.assemble import assemble
 from core.models.classifier import Classifier
 from core.models.messages import first_line
@@ -32,7 +33,7 @@ def from_module(
     def complaint(intake: Intake) -> str:
         try:
             rehearse(network, intake.fed)
-            with torch.no_grad():
+            with torch.no_grad(), borrowed_global_seed(0):
                 network(torch.zeros(2, *intake.fed))
         except InputError:
             raise

@@ -1,0 +1,151 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+from torch import nn
+
+from core.base.errors import InputError
+from core.data.dataset import Dataset
+from core.data.load import load_data
+from core.models import imagenet
+from core.models.card import model_card
+from core.models.check import is_clear_gain
+from core.models.classifier import Classifier
+from core.models.load import load_model
+from core.models.options import ModelOptions
+from core.models.pairing import load_pair, match_data
+from core.models.preprocessing import Preprocessing
+from dashboard.cli.main import main
+
+
+@pytest.fixture(scope="module")
+def fashion():
+    return load_data("sample:fashion-mnist", part="test", limit=600)
+
+
+class Expecting(nn.Module):
+    """The sample MLP as if it had been trained on (x − mean) / std, perhaps transposed."""
+
+    def __init__(self, mean=0.0, std=1.0, transposed=False):
+        super().__init__()
+        self.sample, self.undo = load_model("sample:mlp"), (mean, std, transposed)
+
+    def forward(self, x):
+        mean, std, transposed = self.undo
+        return self.sample((x.mT if transposed else x) * std + mean)
+
+
+def accuracy(model, data):
+    return model_card(model, data).accuracy
+
+
+@pytest.mark.parametrize(
+    ("mean", "std", "transposed"), [(0.0, 1.0, False), (0.0, 1 / 255, False), (0.5, 0.5, False), (0.0, 1.0, True)]
+)
+def test_the_usual_preprocessing_that_fits_is_found_even_for_one_input(fashion, mean, std, transposed):
+    model, data = load_pair(Expecting(mean, std, transposed), fashion, limit=1)
+    assert model.preprocessing == Preprocessing((mean,), (std,), transposed)
+    assert len(data) == 1 and not model.warning
+    assert any("so that is used" in note for note in model.notes) == (model.preprocessing != Preprocessing())
+
+
+def test_what_the_user_gives_is_kept_and_the_better_choice_is_named(fashion):
+    model, _ = load_pair(Expecting(0, 1 / 255), fashion, ModelOptions(mean=(0.5,), std=(0.5,)))
+    assert model.preprocessing == Preprocessing((0.5,), (0.5,))
+    assert "pixels from 0 to 255 it would get" in model.notes[-1] and model.warning
+
+
+def test_the_order_of_pixels_is_still_found_when_only_their_values_are_given(fashion):
+    model, _ = load_pair(Expecting(0.3, 0.7, transposed=True), fashion, ModelOptions(mean=(0.3,), std=(0.7,)))
+    assert model.preprocessing == Preprocessing((0.3,), (0.7,), transpose=True)
+
+
+@given(seed=st.integers(0, 1000), count=st.integers(20, 200))
+def test_labels_of_no_worth_never_change_the_preprocessing(fashion, seed, count):
+    shuffled = replace(fashion.take(slice(count)), y=np.random.default_rng(seed).integers(0, 10, count))
+    model, _ = load_pair(Expecting(), shuffled)
+    assert model.preprocessing == Preprocessing()
+    assert model.warning or count < 50
+
+
+@given(wins=st.integers(1, 40), losses=st.integers(0, 20), choices=st.integers(1, 30))
+def test_a_gain_is_clear_by_the_sign_test(wins, losses, choices):
+    after = torch.tensor([True] * wins + [False] * losses)
+    p_value = binomtest(wins, wins + losses, alternative="greater").pvalue
+    assert is_clear_gain(~after, after, choices) == (p_value * choices < 0.05)
+
+
+def test_always_naming_the_commonest_class_is_chance():
+    constant = nn.Linear(2, 2)
+    constant.weight.data.zero_(), constant.bias.data.copy_(torch.tensor([1.0, 0.0]))
+    rows = Dataset(np.ones((100, 2), np.float32), (np.arange(100) < 5).astype(np.int64))
+    assert "only 50%" in load_pair(constant, rows)[0].warning
+
+
+def test_without_labels_the_user_is_told_that_nothing_was_checked(fashion):
+    assert "cannot be checked" in load_pair(Expecting(), replace(fashion, y=None))[0].notes[-1]
+    assert load_pair("sample:mlp", replace(fashion, y=None))[0].notes == ()
+
+
+def as_folders(data):
+    """Classes in alphabetical order, spelled as folders would be."""
+    names = [name.lower().replace(" ", "_") for name in data.class_names]
+    return replace(data, y=np.argsort(np.argsort(names))[data.y], class_names=tuple(sorted(names)))
+
+
+def test_folder_names_are_matched_to_the_models(fashion):
+    _, data = load_pair("sample:mlp", as_folders(fashion))
+    assert np.array_equal(data.y, fashion.y)
+
+
+def test_a_nameless_models_order_of_classes_is_found_from_its_predictions(fashion):
+    model, data = load_pair(Expecting(), as_folders(fashion))
+    assert np.array_equal(data.y, fashion.y) and model.class_names[-1] == "ankle_boot" and not model.warning
+
+
+def test_labels_that_count_from_one_are_shifted(fashion):
+    model, data = load_pair(Expecting(), replace(fashion, y=fashion.y + 1, class_names=()))
+    assert np.array_equal(data.y, fashion.y) and model.class_names[0] == "1"
+
+
+def test_imagenets_synsets_and_names_are_known():
+    model = Classifier(nn.Identity(), (3, 96, 96), [names[0] for names in imagenet.spellings(1000)])
+    data = Dataset(np.zeros((2, 3, 96, 96), np.uint8), np.arange(2), class_names=("n02099601", "Tabby_cat"))
+    assert match_data(model, data).y.tolist() == [207, 281]
+
+
+def test_labels_that_cannot_be_the_models_are_refused_or_set_aside(fashion):
+    with pytest.raises(InputError, match="do not fit"):
+        load_pair("sample:mlp", replace(fashion, y=np.arange(len(fashion)) % 20, class_names=()))
+    _, data = load_pair("sample:mlp", replace(fashion, y=fashion.y % 2, class_names=("cat", "dog")))
+    assert data.y is None and "no class named cat" in data.notes[-1]
+
+
+def test_images_are_brought_to_the_models_size_and_channels(fashion):
+    large = replace(fashion, x=fashion.x.repeat(3, 1).repeat(2, 2).repeat(2, 3))
+    model, data = load_pair("sample:mlp", large)
+    assert data.shape == (1, 28, 28) and accuracy(model, data) > accuracy(model, fashion) - 0.03
+
+
+def test_a_table_model_gets_standardised_columns_if_it_needs_them():
+    standard = np.random.default_rng(0).normal(size=(300, 2)).astype(np.float32)
+    identity = nn.Linear(2, 2, bias=False)
+    identity.weight.data = torch.eye(2)
+    rows = Dataset(standard * np.float32([1, 50]) + np.float32([0, 900]), standard.argmax(1))
+    assert accuracy(*load_pair(identity, rows)) > 0.95
+    with pytest.raises(InputError, match="takes 2 numbers a row"):
+        load_pair(Classifier(identity, (2,), "ab"), Dataset(np.ones((5, 3), np.float32)))
+
+
+def test_the_command_prints_the_card(fashion, capsys):
+    assert main(["model", "sample:mlp", "sample:fashion-mnist", "--limit", "600", "--json"]) == 0
+    card, model = json.loads(capsys.readouterr().out), load_model("sample:mlp")
+    assert card["accuracy"] == (model(fashion.tensor()).argmax(1).numpy() == fashion.y).mean()
+    assert card["parameters"] == sum(layer["weights"] for layer in card["layers"])
+    assert main(["model", "sample:mlp"]) == 0
+    assert "images of 1×28×28" in capsys.readouterr().out
