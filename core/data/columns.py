@@ -1,6 +1,7 @@
 """What kind of thing one column holds."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,10 +13,11 @@ from core.base.errors import InputError
 from core.data import dates, limits
 from core.data.header import MISSING
 from core.data.numbers import Numerals
-from core.data.options import Decimal, Kind
+from core.data.options import DataOptions, Decimal, Kind
 from core.data.table import Column
 
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|index|idx|row|unnamed: 0|#)|.*[a-z](Id|ID)")
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|index|idx|row|unnamed:? [01]|#)|.*[a-z](Id|ID)")
+_WITH_UNIT = re.compile(r"-?[\d.,]+ ?((?:[^\W\d]|°)[\w/]{0,5})")
 _MOST = 0.8
 """The share of filled cells that must be numbers or dates for the rest to count as slips."""
 _FEW_CATEGORIES = 20
@@ -31,8 +33,21 @@ class Words:
 
     @classmethod
     def of(cls, cells: pa.ChunkedArray) -> "Words":
-        encoded = pc.utf8_trim_whitespace(cells.fill_null("")).combine_chunks().dictionary_encode()
-        return cls(encoded.dictionary, encoded.indices.to_numpy())
+        encoded = cells.fill_null("").combine_chunks().dictionary_encode()
+        distinct = encoded.dictionary
+        # Accents can be stored in two ways, and digits and letters in two widths.
+        if not pc.all(pc.string_is_ascii(distinct)).as_py():
+            distinct = pa.array([unicodedata.normalize("NFKC", text) for text in distinct.to_pylist()])
+        tidied = pc.utf8_trim(distinct, " \t\r\n\0\u200b\ufeff").dictionary_encode()
+        return cls(tidied.dictionary, tidied.indices.to_numpy()[encoded.indices.to_numpy()])
+
+    def without_unit(self) -> "tuple[Words, str]":
+        """Cells such as 12 kg and 7.5 kg as bare numbers, if they all end alike; and that ending."""
+        match = _WITH_UNIT.fullmatch(self.distinct[self.filled.argmax()].as_py())
+        if not match or not self.matching(rf"\d ?{re.escape(match[1])}$")[self.filled].all():
+            return self, ""
+        bare = Words(pc.replace_substring_regex(self.distinct, rf"(\d) ?{re.escape(match[1])}$", r"\1"), self.codes)
+        return (bare, match[1]) if bare.are_numbers else (self, "")
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -97,18 +112,20 @@ def from_numbers(name: str, values: np.ndarray, kind: Kind | None, notes: list[s
 
 
 def from_words(
-    name: str, words: Words, kind: Kind | None, mark: Decimal | None, order: str, notes: list[str]
+    name: str, words: Words, kind: Kind | None, mark: Decimal | None, options: DataOptions, notes: list[str]
 ) -> Column:
     """A column of text. `mark` is the decimal mark of the rest of the table, if it shows one."""
     if kind is None and not words.filled.any():
         return left_out(name, "ignored", "empty")
+    words, unit = words.without_unit() if kind in (None, "number") else (words, "")
     all_numbers = words.are_numbers and words.numerals.readable[words.filled].all()
     if kind == "number" or (kind is None and words.are_numbers) or (kind in ("category", "label") and all_numbers):
-        values, how = _numbers(name, words, mark)
+        values, how = _numbers(name, words, mark, options)
+        how += f", in {unit}" if unit else ""
     elif kind == "date" or (kind is None and words.mostly(dates.look_like_dates(words.distinct))):
-        (values, how), kind = dates.read_dates(name, words.distinct, order), "date"
+        (values, how), kind = dates.read_dates(name, words.distinct, options.date_order), "date"
     else:
-        return _names(name, words, kind)
+        return _names(name, words, kind, notes)
     slips = np.isnan(values) & words.filled
     if slips.any():
         noun = "date" if kind == "date" else "number"
@@ -119,9 +136,11 @@ def from_words(
     return from_numbers(name, values[words.codes], kind, notes, how)
 
 
-def _numbers(name: str, words: Words, mark: Decimal | None) -> tuple[np.ndarray, str]:
+def _numbers(name: str, words: Words, mark: Decimal | None, options: DataOptions) -> tuple[np.ndarray, str]:
     numerals = words.numerals
-    if len(numerals.marks) == 1:
+    if options.decimal != "auto":
+        mark = options.decimal
+    elif len(numerals.marks) == 1:
         (mark,) = numerals.marks
     if mark is None and numerals.ambiguous.any():
         raise InputError(
@@ -132,20 +151,30 @@ def _numbers(name: str, words: Words, mark: Decimal | None) -> tuple[np.ndarray,
     return numerals.values(mark or "point"), how + (", 50% as 0.5" if words.matching("%$").any() else "")
 
 
-def _names(name: str, words: Words, kind: Kind | None) -> Column:
+def _names(name: str, words: Words, kind: Kind | None, notes: list[str]) -> Column:
     # Among names, "none" is an answer and not a gap.
     named = words.filled | words.among(("none",))
     distinct, filled = int(named.sum()), int(words.counts[named].sum())
     if kind is None and distinct > filled / 2 and (distinct > _FEW_CATEGORIES or _ID_NAME.fullmatch(name)):
         is_prose = words.counts[words.matching(r"\s")].sum() > filled / 2
         return left_out(name, "text", "free text") if is_prose else left_out(name, "id", "identifiers")
+    texts = words.distinct.filter(named).to_pylist()
+    spelled = _usual_spellings(texts, words.counts[named])
+    if slips := [f"{text} as {usual}" for text, usual in zip(texts, spelled, strict=True) if text != usual]:
+        notes.append(f"In {name}, other spellings were read as the usual one: {limits.some(slips, 3):.200}.")
     # Spreadsheets write TRUE where Python writes True.
-    truths = words.among(("true", "false"))
-    spelled = pc.if_else(truths, pc.utf8_capitalize(words.distinct), words.distinct).to_numpy(zero_copy_only=False)
-    names, positions = np.unique(spelled[named], return_inverse=True)
+    spelled = [text.capitalize() if text.lower() in ("true", "false") else text for text in spelled]
+    names, positions = np.unique(np.array(spelled, object), return_inverse=True)
     codes = np.full(len(named), -1)
     codes[named] = positions
     return _categories(name, kind or "category", codes[words.codes], tuple(names))
+
+
+def _usual_spellings(texts: list[str], counts: np.ndarray) -> list[str]:
+    """Paris, PARIS and "Paris." become whichever is commonest. Short codes such as a and A stay apart."""
+    keys = [text.casefold().rstrip(".") if len(text) > 2 or text.lower() == "no" else text for text in texts]
+    usual = {key: text for _, text, key in sorted(zip(counts.tolist(), texts, keys, strict=True))}
+    return [usual[key] for key in keys]
 
 
 def _categories(name: str, kind: Kind, codes: np.ndarray, names: tuple[str, ...]) -> Column:

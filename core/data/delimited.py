@@ -21,13 +21,14 @@ from core.data.header import (
     find_separator,
     heading_notes,
     name_columns,
+    numbered,
     usual_width,
 )
 from core.data.options import DataOptions
 from core.data.sheets import from_rows
 from core.data.text import decode, encoding_of
 
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 20
 
 
 def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
@@ -35,7 +36,7 @@ def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
     with limits.reading(entry.name, f"a table in the encoding {encoding}"):
         with io.TextIOWrapper(entry.open(), "utf-8-sig" if encoding == "utf_8" else encoding, newline="") as stream:
             lines = list(itertools.islice(stream, HEAD_ROWS))
-        if any("\0" in line for line in lines):
+        if any("\0" in line for line in lines[:1]):
             raise InputError(f"{entry.name} is not a text file. If it is a workbook or an archive, mend its ending.")
         separator = find_separator(lines) if options.separator == "auto" else SEPARATORS.get(options.separator, " ")
         if separator == " ":
@@ -49,7 +50,7 @@ def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
     titles = [] if header is None else rows[header]
     width = usual_width(rows[start:]) or len(titles)
     limits.check_table(entry.name, 0, width)
-    columns = name_columns(_fit_header(entry.name, titles, rows[start:], width))
+    columns = name_columns(_fit_header(entry.name, titles, rows[start:], width) if titles else numbered(width))
 
     def batches(notes: list[str]) -> Iterator[pa.Table]:
         if any(rows[start:]) or len(lines) == HEAD_ROWS:
@@ -80,7 +81,7 @@ def _telling_block(entry: Entry) -> bytes:
 
 def _fit_header(name: str, titles: list[str], body: list[list[str]], width: int) -> list[str]:
     """A header as wide as the rows. Exports put stray separators at the end of either."""
-    if not titles or not any(cell.strip() for row in (titles, *body) for cell in row[min(width, len(titles)) :]):
+    if not any(cell.strip() for row in (titles, *body) for cell in row[min(width, len(titles)) :]):
         return [*titles, *[""] * width][:width]
     if len(titles) == width - 1:  # R writes no cell above its row names.
         return ["", *titles]
@@ -101,7 +102,7 @@ def _blocks(
     def on_misfit(row: pyarrow.csv.InvalidRow) -> str:
         text = row.text.strip(separator + " \t\x1a")
         is_remark = text.startswith("#") or (row.actual_columns == 1 and " " in text and re.search(r"[^\W\d]", text))
-        if text and not is_remark:
+        if text.strip("`") and not is_remark:
             misfits.append(row)
             return "error"
         remarks.extend([f"“{text:.60}”"] if text else [])

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -50,12 +51,16 @@ def name_columns(header: Sequence[str]) -> list[str]:
     """A distinct name for each column."""
     names: dict[str, None] = {}
     for position, cell in enumerate(header, 1):
-        name = base = " ".join(cell.split()) or f"column {position}"
+        name = base = " ".join(unicodedata.normalize("NFC", cell).split()) or f"unnamed {position}"
         copies = itertools.count(2)
         while name in names:
             name = f"{base} ({next(copies)})"
         names[name] = None
     return list(names)
+
+
+def numbered(width: int) -> list[str]:
+    return [f"column {position + 1}" for position in range(width)]
 
 
 def find_header(name: str, rows: Sequence[Sequence[str]], stated: int | None) -> tuple[int | None, int]:
@@ -72,7 +77,8 @@ def find_header(name: str, rows: Sequence[Sequence[str]], stated: int | None) ->
     numeric = [
         place for place, cells in enumerate(itertools.zip_longest(*body[1:], fillvalue="")) if _mostly_values(cells)
     ]
-    first = next((position for position, row in zip(wide, body, strict=True) if _is_data(row, numeric)), len(rows))
+    skipped = _counts_columns(body, numeric)
+    first = next((position for position in wide[skipped:] if _is_data(rows[position], numeric)), len(rows))
     above = [position for position in wide if position < first]
     if not above:
         # Sparse rows of data may come before the first wide one.
@@ -80,7 +86,7 @@ def find_header(name: str, rows: Sequence[Sequence[str]], stated: int | None) ->
         return None, start
     # pandas and R leave the name of their column of row numbers blank.
     header = max(above, key=lambda position: filled[position] + (not rows[position][0].strip()))
-    return header, header + 1
+    return header, header + 1 + (header + 1 < first and _is_units(rows[header + 1], numeric))
 
 
 def _mostly_values(cells: Sequence[str]) -> bool:
@@ -89,15 +95,32 @@ def _mostly_values(cells: Sequence[str]) -> bool:
 
 
 def _is_data(row: Sequence[str], numeric: list[int]) -> bool:
-    """Whether a row has values where the rows under it do, other than the 0, 1, 2 or the years that name columns."""
+    """Whether a row has values where the rows under it do."""
     cells = [cell for place in numeric if place < len(row) and (cell := row[place].strip()).lower() not in MISSING]
-    if not cells or not all(map(VALUE.fullmatch, cells)):
+    return bool(cells) and all(map(VALUE.fullmatch, cells))
+
+
+def _counts_columns(rows: list[list[str]], numeric: list[int]) -> bool:
+    """Whether the first row is the 0, 1, 2 that pandas writes over unnamed columns, or a run of years."""
+    first, *rest = ([row[place] for place in numeric if place < len(row) and row[place]] for row in rows)
+    if not first or not all(map(str.isdecimal, first)):
         return False
-    counts_up = all(map(str.isdecimal, cells)) and all(int(b) - int(a) == 1 for a, b in itertools.pairwise(cells))
-    return not (counts_up and len(cells) >= 3 and (cells[0] == "0" or len(cells[0]) == 4 or len(cells) > 5))
+    counts_up = all(int(right) - int(left) == 1 for left, right in itertools.pairwise(first))
+    stands_out = len(first) >= 4 or not any(all(map(str.isdecimal, row)) for row in rest)
+    return counts_up and stands_out and (first[0] in ("0", "1") or (len(first) > 1 and len(first[0]) == 4))
+
+
+def _is_units(row: Sequence[str], numeric: list[int]) -> bool:
+    """Whether a row is like `kg, m/s, -`: no values over the columns of numbers, and not just a row with gaps."""
+    cells = {place: text for place, cell in enumerate(row) if (text := cell.strip()) not in ("", "-")}
+    units = [cells[place] for place in numeric if place in cells]
+    if not numeric or not "".join(row).strip() or any(VALUE.fullmatch(u) or u.lower() in MISSING for u in units):
+        return False
+    return len(units) >= 2 or (len(units) == len(cells) and not re.search(r"\d", "".join(units)))
 
 
 def heading_notes(rows: Sequence[Sequence[str]], header: int | None, start: int) -> list[str]:
     notes = ["No row holds column names, so the columns were numbered."] if header is None else []
-    titles = [text for row in rows[: start if header is None else header] if (text := " ".join(row).strip())]
-    return [*notes, f"Skipped above the table: “{' / '.join(titles):.120}”."] if titles else notes
+    others = [row for position, row in enumerate(rows[:start]) if position != header]
+    titles = [text for row in others if (text := " ".join(" ".join(row).split()))]
+    return [*notes, f"Skipped above the data: “{' / '.join(titles):.120}”."] if titles else notes

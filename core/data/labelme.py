@@ -3,12 +3,13 @@
 import base64
 import io
 import math
+import unicodedata
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import pydantic_core
 from PIL import Image, ImageDraw
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from core.base.errors import InputError
 from core.data import pixels
@@ -30,7 +31,7 @@ ShapeType = Literal[
 class Shape(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True)
 
-    label: str
+    label: Annotated[str, AfterValidator(lambda text: unicodedata.normalize("NFC", text))]
     points: list[tuple[float, float]]
     shape_type: Annotated[ShapeType, BeforeValidator(lambda kind: kind or "polygon")] = "polygon"
     mask: str | None = None

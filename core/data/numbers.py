@@ -12,9 +12,16 @@ from core.data.options import Decimal
 
 Style = Literal["whole", "point", "comma"]
 
-_WHOLE = re.compile(r"0|-?[1-9]\d*")
+_SAMPLED = 100
+_BARE = {
+    style: re.compile(rf"-?(0|[1-9]\d*){fraction}")
+    for style, fraction in (("whole", ""), ("point", r"(\.\d+)?"), ("comma", r"(,\d+)?"))
+}
+_WITH_COMMA = re.compile(r"\W*\d[\d\W]*,\d[\d\W]*")
 _PLAINLY_DECIMAL = re.compile(r"-?((0|\d{4,})[.,]\d+|\d+[.,](\d{1,2}|\d{4,}|\d+[eE][-+]?\d+))")
-_GAPS = pa.array(["", "NA", "N/A", "?", "null", "NULL"])
+_GAPS = ("", "NA", "N/A", "?", "null", "NULL")
+_GAP_ARRAY = pa.array(_GAPS)
+_COMMA_TO_POINT = bytes.maketrans(b",", b".")
 
 
 def _pattern(decimal: str, thousands: str) -> str:
@@ -81,22 +88,43 @@ def _read(texts: pa.Array, mark: Decimal) -> np.ndarray:
     return pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def bare_style(cells: pa.ChunkedArray) -> Style | None:
-    """How a column's first cells are written, if they are numbers that leave no doubt."""
-    texts = [text for text in cells[:200].to_pylist() if text] if pa.types.is_string(cells.type) else []
-    if proof := next(filter(_PLAINLY_DECIMAL.fullmatch, texts), None):
-        return "comma" if "," in proof else "point"
-    return "whole" if texts and all(map(_WHOLE.fullmatch, texts)) else None
+def bare_styles(batch: pa.Table, usual: Decimal | None) -> list[Style | None]:
+    """How each column's first cells are written, if they are bare numbers that leave no doubt.
+
+    `usual` is the mark to presume while no cell speaks against it.
+    """
+    samples = [
+        [text for text in cells[:_SAMPLED].to_pylist() if text and text not in _GAPS]
+        if pa.types.is_string(cells.type)
+        else []
+        for cells in batch.columns
+    ]
+    proofs = [next(filter(_PLAINLY_DECIMAL.fullmatch, texts), "") for texts in samples]
+    proven: list[Decimal | None] = ["comma" if "," in proof else "point" if proof else None for proof in proofs]
+    marks = set(proven) - {None} or {usual}
+    commas = any(_WITH_COMMA.fullmatch(text) for texts in samples for text in texts if "," in text)
+    shared = marks.pop() if len(marks) == 1 and not (commas and "point" in marks) else None
+    style: Style = shared or "whole"
+    return [
+        mark or (style if texts and all(map(_BARE[style].fullmatch, texts)) else None)
+        for mark, texts in zip(proven, samples, strict=True)
+    ]
 
 
 def read_bare(cells: pa.ChunkedArray, style: Style) -> np.ndarray | None:
     """The quick way, for cells that are all bare numbers of one style, or gaps. None if any is not."""
-    if style != "point" and pc.any(pc.match_substring(cells, ".")).as_py():
-        return None
-    if style == "comma":
-        cells = pc.replace_substring(cells, ",", ".")
-    gaps = pc.is_in(cells, _GAPS)
+    text = cells.combine_chunks()
+    if style != "point":
+        # One pass over the column's bytes is several times quicker than a search in each cell.
+        validity, offsets, characters = text.buffers()
+        content = characters.to_pybytes()
+        if b"." in content:
+            return None
+        if style == "comma":
+            buffers = [validity, offsets, pa.py_buffer(content.translate(_COMMA_TO_POINT))]
+            text = pa.Array.from_buffers(pa.string(), len(text), buffers, offset=text.offset)
+    gaps = pc.is_in(text, _GAP_ARRAY)
     try:
-        return pc.cast(pc.if_else(gaps, None, cells) if pc.any(gaps).as_py() else cells, pa.float64()).to_numpy()
+        return (pc.if_else(gaps, None, text) if gaps.true_count else text).cast(pa.float64()).to_numpy(False)
     except pa.ArrowInvalid:
         return None

@@ -18,6 +18,7 @@ from core.data.header import (
     find_header,
     heading_notes,
     name_columns,
+    numbered,
 )
 from core.data.options import DataOptions, Kind
 from core.data.text import decode
@@ -34,7 +35,7 @@ def from_rows(name: str, rows: Sequence[Sequence[str]], options: DataOptions) ->
     header, start = find_header(name, rows[:HEAD_ROWS], options.header_row)
     width = max(map(len, rows))
     limits.check_table(name, len(rows), width)
-    titles = [*(() if header is None else rows[header]), *[""] * width][:width]
+    titles = numbered(width) if header is None else [*rows[header], *[""] * width][:width]
     columns = name_columns(titles)
     texts = [pa.array([row[at] if at < len(row) else "" for row in rows[start:]], pa.string()) for at in range(width)]
     notes = heading_notes(rows, header, start)

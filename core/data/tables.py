@@ -1,19 +1,17 @@
 """From a file's cells to a typed table."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from core.base.errors import InputError
 from core.data import delimited, limits, sheets
 from core.data.columns import Words, from_numbers, from_words, left_out
 from core.data.dates import timestamps_as_seconds
 from core.data.entries import PARQUET, WORKBOOKS, Entry, stem_of
+from core.data.gather import Content, Gatherer, gather
 from core.data.grid import Cells
-from core.data.numbers import Style, bare_style, read_bare
 from core.data.options import DataOptions, Decimal, Kind
 from core.data.table import FEATURE_KINDS, Column, Table
 
@@ -29,58 +27,6 @@ def read_cells(entry: Entry, options: DataOptions) -> Cells:
     return sheets.read_arff(entry, options) if entry.suffix == ".arff" else delimited.read_delimited(entry, options)
 
 
-@dataclass
-class _Gatherer:
-    """One column, gathered batch by batch. Bare numbers are converted at once, so that their text is never kept."""
-
-    style: Style | None = None
-    """How the column's first cells were written, if they were bare numbers."""
-    numbers: list[np.ndarray] = field(default_factory=list)
-    cells: list[pa.Array] = field(default_factory=list)
-    lost_text: bool = False
-
-    def add(self, cells: pa.ChunkedArray) -> None:
-        if self.style is None:
-            self.cells += cells.chunks
-        elif not self.lost_text and (numbers := read_bare(cells, self.style)) is not None:
-            self.numbers.append(numbers)
-        else:
-            self.lost_text = True
-
-    def finish(self) -> np.ndarray | Words | pa.ChunkedArray:
-        """Numbers, text, or timestamps. The pieces are let go, so that only one column is ever held twice."""
-        numbers, chunks, self.numbers, self.cells = self.numbers, self.cells, [], []
-        if self.style is not None:
-            return np.concatenate(numbers)
-        cells = pa.chunked_array(chunks)
-        if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
-            return cells
-        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
-            return pc.cast(cells, pa.float64(), safe=False).to_numpy()
-        try:
-            return Words.of(pc.cast(cells, pa.string()))
-        except pa.ArrowException:  # Lists, structures and raw bytes.
-            return Words.of(pa.chunked_array([[None if c is None else str(c) for c in cells.to_pylist()]], pa.string()))
-
-
-def _gather(cells: Cells, notes: list[str]) -> tuple[list[_Gatherer], int]:
-    gatherers: list[_Gatherer] = []
-    length = 0
-    for batch in cells.batches(notes):
-        gatherers = gatherers or [_Gatherer(bare_style(column)) for column in batch.columns]
-        length += len(batch)
-        limits.check_table(cells.name, length, len(gatherers))
-        for gatherer, column in zip(gatherers, batch.columns, strict=True):
-            gatherer.add(column)
-    if not length:
-        raise InputError(f"{cells.name} has no rows of data.")
-    again = {place: _Gatherer() for place, gatherer in enumerate(gatherers) if gatherer.lost_text}
-    for batch in cells.batches([]) if again else ():
-        for place, gatherer in again.items():
-            gatherer.add(batch.column(place))
-    return [again.get(place, gatherer) for place, gatherer in enumerate(gatherers)], length
-
-
 def make_table(cells: Cells, options: DataOptions, like: dict[str, Kind] | None = None) -> Table:
     """Type every column. `like` gives the kinds that columns had in another table, and may name absent ones."""
     chosen = _resolve(cells, options.chosen_kinds(), strict=like is None)
@@ -89,9 +35,9 @@ def make_table(cells: Cells, options: DataOptions, like: dict[str, Kind] | None 
         kinds = {name: "ignored" if kind == "label" else kind for name, kind in kinds.items()}
     kinds |= chosen
     notes = list(cells.notes)
-    gatherers, length = _gather(cells, notes)
-    contents = [gatherer.finish() for gatherer in gatherers]
-    mark = _table_mark(cells, options, gatherers, contents)
+    gatherers, length = gather(cells, cells.usual_decimal if options.decimal == "auto" else options.decimal, notes)
+    contents = [gatherer.finish(kinds.get(name)) for name, gatherer in zip(cells.columns, gatherers, strict=True)]
+    mark = _table_mark(cells, gatherers, contents)
     columns = [
         _column(name, content, kinds.get(name), mark, options, notes)
         for name, content in zip(cells.columns, contents, strict=True)
@@ -119,10 +65,8 @@ def _resolve(cells: Cells, chosen: dict[str, Kind], strict: bool) -> dict[str, K
     return resolved
 
 
-def _table_mark(cells: Cells, options: DataOptions, gatherers: list[_Gatherer], contents: list) -> Decimal | None:
-    """The decimal mark that the user gave, or that the table's unmistakable numbers agree on."""
-    if options.decimal != "auto":
-        return options.decimal
+def _table_mark(cells: Cells, gatherers: list[Gatherer], contents: list[Content]) -> Decimal | None:
+    """The decimal mark that the table's unmistakable numbers agree on."""
     marks: set[Decimal] = {g.style for g in gatherers if g.style is not None and g.style != "whole"}
     texts = [content for content in contents if isinstance(content, Words) and content.are_numbers]
     marks = marks.union(*(words.numerals.marks for words in texts))
@@ -134,7 +78,7 @@ def _table_mark(cells: Cells, options: DataOptions, gatherers: list[_Gatherer], 
 
 def _column(
     name: str,
-    content: np.ndarray | Words | pa.ChunkedArray,
+    content: Content,
     kind: Kind | None,
     mark: Decimal | None,
     options: DataOptions,
@@ -143,7 +87,7 @@ def _column(
     if kind in ("ignored", "id", "text"):
         return left_out(name, kind, "left out")
     if isinstance(content, Words):
-        return from_words(name, content, kind, mark, options.date_order, notes)
+        return from_words(name, content, kind, mark, options, notes)
     if isinstance(content, np.ndarray):
         if kind == "date":
             raise InputError(f"The column {name} holds plain numbers. Write its dates as in 2024-02-01.")
