@@ -18,7 +18,7 @@ Batches = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 @dataclass(frozen=True)
 class Schedule:
-    """AdamW, with a short warm-up and cosine annealing in `cycles` equal cycles (warm restarts)."""
+    """AdamW, with a short warm-up and cosine annealing in `cycles` cycles, each twice as long as the last."""
 
     epochs: int
     batch_size: int = 128
@@ -31,7 +31,9 @@ class Schedule:
     def factor(self, step: int, steps: int) -> float:
         """The share of the full rates that this step uses."""
         warm_up = min(1.0, (step + 1) / (0.05 * steps))
-        return warm_up * (1 + math.cos(math.pi * (step * self.cycles / steps % 1))) / 2
+        # Cycle c runs from 2^c to 2^(c + 1) on this clock, so the mantissa is the phase within the cycle.
+        mantissa, _ = math.frexp(1 + (2**self.cycles - 1) * step / steps)
+        return warm_up * (1 + math.cos(math.pi * (2 * mantissa - 1))) / 2
 
 
 def reduced_precision(network: nn.Module) -> torch.autocast:

@@ -1,0 +1,88 @@
+"""The recipes under comparison. Each is a way to turn a batch of images into inputs and soft labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from core.augmentation import labels, regions
+from core.augmentation.config import USES_GENERATOR, USES_TEACHERS, Arm
+from core.augmentation.experiment import Augment, Experiment
+from core.augmentation.labels import Teaching
+from core.augmentation.patches import TrainedGenerator, draw_bank
+from core.augmentation.transform import PatchesAndLabels
+from core.base.seeds import derive
+
+CUTOUT_SIZE = 1 / 4
+CUTMIX_CHANCE = 0.5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One student to train. All arms of a repeat share the seed: the same first weights, the same order of images."""
+
+    arm: Arm
+    repeat: int
+    seed: int
+    mask_size: float
+    teaching: Teaching | None = None
+    generator: TrainedGenerator | None = None
+
+
+def epochs_of(experiment: Experiment, arm: Arm) -> int:
+    """cutmix-long also gets all the passes that the teachers make, and half a student's for the generator.
+
+    It is counted in passes, not by the clock, so that a run gives the same numbers on a busy machine.
+    """
+    config, epochs = experiment.config, experiment.schedule.epochs
+    return round(epochs * (1.5 + config.teachers * (config.folds - 1))) if arm == "cutmix-long" else epochs
+
+
+def soft_labels(experiment: Experiment, trial: Trial) -> np.ndarray:
+    config, teaching = experiment.config, trial.teaching
+    if teaching is None or trial.arm not in USES_TEACHERS:
+        return labels.one_hot(experiment.labels[: experiment.own], experiment.classes)
+    if trial.arm == "best":
+        return teaching.improved(config.temperature)
+    weight = config.teacher_weight
+    weights = labels.beta_weights(weight, experiment.own, derive(trial.seed, 2)) if config.random_weights else weight
+    return teaching.fused(weights, config.temperature)
+
+
+def transform_of(experiment: Experiment, trial: Trial) -> PatchesAndLabels:
+    """The part of an arm that is made ahead: its labels, and its generated patches if it has any."""
+    generated, real = float(trial.arm in USES_GENERATOR), 0.0
+    if trial.arm == "best":
+        generated = real = experiment.config.patch_share / 2
+    patches = corners = None
+    if generated:
+        assert trial.generator
+        side = regions.square_side(trial.mask_size, experiment.shape)
+        views = round(generated * experiment.schedule.epochs)
+        patches, corners = draw_bank(
+            experiment, trial.generator.restore(experiment), side, views, derive(trial.seed, 3)
+        )
+    transform = PatchesAndLabels(soft_labels(experiment, trial), patches, corners, generated, real, experiment.shape)
+    return transform.to(experiment.device)
+
+
+def augment_of(experiment: Experiment, trial: Trial) -> Augment:
+    transform = transform_of(experiment, trial)
+    grey = torch.tensor(experiment.mean, device=experiment.device).view(-1, 1, 1)
+    black = torch.zeros_like(grey)
+
+    def augment(images: Tensor, positions: Tensor) -> regions.Batch:
+        images, targets = transform(images, positions)
+        match trial.arm:
+            case "dropout":
+                return regions.drop(images, regions.square_side(trial.mask_size, images.shape), black), targets
+            case "cutout":
+                return regions.drop(images, regions.square_side(CUTOUT_SIZE, images.shape), grey), targets
+            case "cutmix" | "cutmix-long" if float(torch.rand(())) < CUTMIX_CHANCE:
+                return regions.cutmix(images, targets)
+            case "mixup":
+                return regions.mixup(images, targets)
+        return images, targets
+
+    return augment

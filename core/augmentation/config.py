@@ -1,0 +1,132 @@
+"""The settings of a comparison, and the names of its arms."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from core.base.settings import Config
+
+Arm = Literal["none", "dropout", "cutout", "cutmix", "mixup", "patches", "labels", "paper", "best", "cutmix-long"]
+
+ARM_TITLES: dict[Arm, str] = {
+    "none": "No augmentation",
+    "dropout": "Region dropout",
+    "cutout": "Cutout",
+    "cutmix": "CutMix",
+    "mixup": "Mixup",
+    "patches": "Patches only",
+    "labels": "Labels only",
+    "paper": "Paper's recipe",
+    "best": "Improved recipe",
+    "cutmix-long": "CutMix, same total time",
+}
+USES_TEACHERS: frozenset[Arm] = frozenset({"labels", "paper", "best"})
+USES_GENERATOR: frozenset[Arm] = frozenset({"patches", "paper", "best"})
+
+Share = Annotated[float, Field(gt=0, le=0.75)]
+
+
+class AugmentConfig(Config):
+    arms: tuple[Arm, ...] = Field(
+        default=("none", "cutout", "cutmix", "paper", "best"),
+        min_length=1,
+        title="Recipes",
+        description="The ways of training to compare. paper is generated patches with a fixed mix of labels; best "
+        "weighs each label by the evidence; cutmix-long is given the teachers' time as well.",
+    )
+    repeats: int = Field(
+        default=3,
+        ge=1,
+        le=30,
+        title="Repeats",
+        description="How often everything is trained afresh. It takes two or more to tell a gain from luck.",
+    )
+    epochs: int | None = Field(
+        default=None,
+        ge=1,
+        le=1000,
+        title="Epochs",
+        description="Passes over the data, for every student and teacher. By default 10, or more on small data.",
+    )
+    label_noise: float = Field(
+        default=0.0,
+        ge=0,
+        le=0.6,
+        title="Wrong labels to plant",
+        description="The share of training labels to replace by wrong ones, to see how each recipe copes.",
+    )
+    task: Literal["auto", "classification", "segmentation"] = Field(
+        default="auto", title="Task", description="auto is segmentation if the data has masks."
+    )
+    network: Literal["small", "se-resnet-50", "deeplabv3+"] = Field(
+        default="small",
+        title="Network",
+        description="For students and teachers. The paper's SE-ResNet-50 (classification) and DeepLabv3+ "
+        "(segmentation) need a GPU to finish in reasonable time.",
+    )
+    width: int = Field(
+        default=16, ge=4, le=256, title="Network width", description="Channels in the small network's first layer."
+    )
+    restarts: int = Field(
+        default=1, ge=0, le=5, title="Warm restarts", description="How often a student's learning rate starts again."
+    )
+    flip: bool = Field(
+        default=False,
+        title="Mirror images",
+        description="Mirror images left to right at random, in all recipes. Only if that never changes a label.",
+    )
+    mask_size: Share | None = Field(
+        default=None,
+        title="Mask size",
+        description="The dropped square's side, as a share of the image's. By default 1/8 up to 64 pixels, then 1/4.",
+    )
+    sweep: tuple[Share, ...] = Field(
+        default=(),
+        max_length=12,
+        title="Mask sizes to sweep",
+        description="Also train the paper's recipe at each of these mask sizes, such as 0.125,0.25,0.5.",
+    )
+    patch_target: Literal["thumbnail", "inpaint"] = Field(
+        default="thumbnail",
+        title="Patch target",
+        description="What the generator learns to draw: the whole image in small, or what the mask hides.",
+    )
+    generator_epochs: int = Field(
+        default=6, ge=1, le=500, title="Generator epochs", description="Each sees up to 2,048 images."
+    )
+    generator_width: int | None = Field(
+        default=None,
+        ge=2,
+        le=64,
+        title="Generator width",
+        description="Channels in its first layer. By default the paper's 32 on a GPU, and 8 on a CPU.",
+    )
+    patch_share: float = Field(
+        default=0.25,
+        ge=0,
+        le=1,
+        title="Patched share",
+        description="The share of images that the improved recipe patches, with real or generated patches.",
+    )
+    folds: int = Field(
+        default=5, ge=2, le=10, title="Folds", description="Each teacher trains on all folds but the one it labels."
+    )
+    teachers: int = Field(
+        default=1, ge=1, le=5, title="Teachers a fold", description="The labels of several teachers are averaged."
+    )
+    temperature: float = Field(
+        default=1.0, ge=0.1, le=20, title="Temperature", description="Above 1, the teachers' labels are made softer."
+    )
+    teacher_weight: float = Field(
+        default=0.3, ge=0, le=1, title="Teacher's weight", description="Its share of a label in the paper's recipe."
+    )
+    random_weights: bool = Field(
+        default=False,
+        title="Random weights",
+        description="Draw each image's weight from a Beta law with that mean: Beta(3, 7) for 0.3.",
+    )
+
+    @field_validator("arms", "sweep")
+    @classmethod
+    def _each_once(cls, values: tuple) -> tuple:
+        return tuple(dict.fromkeys(values))

@@ -1,0 +1,126 @@
+"""The pictures and labels that a result keeps, so that its page needs neither the data nor PyTorch."""
+
+import itertools
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from core.augmentation.config import Arm
+from core.augmentation.experiment import Experiment
+from core.augmentation.folds import kinds_of
+from core.augmentation.gan import resize
+from core.augmentation.labels import Teaching, class_similarity
+from core.augmentation.measures import auroc
+from core.augmentation.patches import TrainedGenerator
+from core.augmentation.regions import paste, square_side
+from core.augmentation.result import LabelEvidence, PatchEvidence, Predictions
+from core.models.classifier import Classifier
+
+SAMPLES, MASK_ROWS, LABEL_BYTES = 6, 12, 2**25
+SIZES, CENTRES = [0.125, 0.25, 0.375, 0.5], [0.1, 0.3, 0.5, 0.7, 0.9]
+PICTURE_SIDE, DRAWING_SIDE = 128, 24
+
+
+def _step(experiment: Experiment) -> int:
+    return math.ceil(max(experiment.shape[1:]) / PICTURE_SIDE)
+
+
+def _as_bytes(values: Tensor) -> np.ndarray:
+    return (values * 255).round().byte().cpu().numpy()
+
+
+def _pictures(experiment: Experiment, positions: np.ndarray) -> np.ndarray:
+    batches = map(experiment.tensor, experiment.chunks(positions))
+    return np.concatenate([_as_bytes(functional.avg_pool2d(x, _step(experiment), ceil_mode=True)) for x in batches])
+
+
+def _thinned(experiment: Experiment, values: np.ndarray) -> np.ndarray:
+    """Values a pixel, at the size of `_pictures`. Values an image are left as they are."""
+    return values[..., :: _step(experiment), :: _step(experiment)] if values.ndim > 2 else values
+
+
+def _varied(experiment: Experiment) -> np.ndarray:
+    """A few test images, taken from each kind in turn. Masks with nothing on them come last."""
+    kinds = kinds_of(experiment.labels[experiment.testing])
+    turn = np.empty(len(kinds), np.int64)
+    for kind in np.unique(kinds):
+        turn[kinds == kind] = np.arange(np.sum(kinds == kind))
+    return experiment.testing[np.lexsort((turn, experiment.segments & (kinds == 0)))[:SAMPLES]]
+
+
+@torch.no_grad()
+def patch_evidence(experiment: Experiment, generators: list[TrainedGenerator]) -> PatchEvidence:
+    positions, first = _varied(experiment), generators[0]
+    images, drawings = experiment.tensor(positions), []
+    for generator in (first.restore(experiment, epoch) for epoch in sorted(first.snapshots)):
+        for size, down, across in itertools.product(SIZES, CENTRES, CENTRES):
+            side = square_side(size, images.shape)
+            centre = torch.tensor([int(down * images.shape[2]), int(across * images.shape[3])], device=images.device)
+            drawn = generator(images, (centre - side // 2).expand(len(images), 2), side)
+            drawings.append(_as_bytes(resize(drawn, min(DRAWING_SIDE, *generator.size))))
+    return PatchEvidence(
+        images=_pictures(experiment, positions),
+        epochs=sorted(first.snapshots),
+        sizes=SIZES,
+        centres=CENTRES,
+        drawings=np.reshape(drawings, (-1, len(SIZES), len(CENTRES), len(CENTRES), *drawings[0].shape)),
+        errors=np.mean([trained.errors for trained in generators], 0).tolist(),
+        fill_error=first.fill_error,
+    )
+
+
+def label_evidence(experiment: Experiment, teaching: Teaching, names: tuple[str, ...]) -> LabelEvidence:
+    given, planted, doubt = teaching.given, experiment.planted[: experiment.own], teaching.doubt()
+    row_bytes = math.prod(experiment.shape) // _step(experiment) ** 2 + 8 * experiment.classes
+    rows = np.argsort(-doubt, kind="stable")[: MASK_ROWS if experiment.segments else LABEL_BYTES // row_bytes]
+    counts: dict = {}
+    if not experiment.segments:
+        counts = {"suspects": int(np.sum(doubt > 0.5)), "similarity": class_similarity(teaching.out_of_fold, given)}
+    if planted.any():
+        counts["planted_auroc"] = auroc(doubt[experiment.training], planted[experiment.training])
+        counts |= {"planted_found": int(np.sum(doubt[planted] > 0.5)), "planted_total": int(planted.sum())}
+    return LabelEvidence(
+        positions=rows,
+        names=[names[row] for row in rows] if names else [],
+        images=_pictures(experiment, rows),
+        given=_thinned(experiment, given[rows]),
+        teacher=_thinned(experiment, teaching.out_of_fold[rows]),
+        improved=_thinned(experiment, teaching.improved(experiment.config.temperature)[rows]).astype(np.float16),
+        doubt=doubt[rows].astype(np.float32),
+        planted=planted[rows],
+        checked=experiment.own,
+        **counts,
+    )
+
+
+def predictions(experiment: Experiment, models: Mapping[Arm, Classifier]) -> Predictions:
+    positions = _varied(experiment)
+    predicted, heat = {}, {}
+    for arm, model in models.items():
+        probabilities = experiment.predict(model, positions)
+        classes = _thinned(experiment, probabilities.argmax(1))
+        if experiment.segments:
+            predicted[arm], maps = classes.astype(np.uint8), torch.tensor(1 - probabilities[:, 0]).float()
+        else:
+            images = experiment.tensor(positions)
+            predicted[arm], maps = classes, torch.stack([occlusion_map(model, image) for image in images])
+        heat[arm] = _thinned(experiment, _as_bytes(maps))
+    truth = _thinned(experiment, experiment.labels[positions])
+    return Predictions(images=_pictures(experiment, positions), truth=truth, predicted=predicted, heat=heat)
+
+
+def occlusion_map(model: Classifier, image: Tensor, cells: int = 8) -> Tensor:
+    """(H, W) in [0, 1]: how far the predicted class's log-odds fall when a grey square is centred on each place."""
+    side = square_side(1 / 4, image.shape)
+    axes = [((torch.arange(cells, device=image.device) + 0.5) * size / cells).long() for size in image.shape[1:]]
+    corners = torch.cartesian_prod(*axes) - side // 2
+    grey = model.mean.expand(len(corners), len(image), side, side)
+    logits = model.logits(torch.cat([image[None], paste(image.expand(len(corners), -1, -1, -1), grey, corners)]))
+    best = logits[0].argmax()
+    odds = logits[:, best] - logits.index_fill(1, best, -math.inf).logsumexp(1)
+    falls = (odds[0] - odds[1:]).clamp_min(0).view(1, 1, cells, cells)
+    return functional.interpolate(falls / (falls.max() + 1e-9), image.shape[1:], mode="bilinear")[0, 0]

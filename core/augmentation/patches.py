@@ -1,0 +1,120 @@
+"""Training the generator, and drawing patches with it ahead of the students' training."""
+
+import math
+from time import perf_counter
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import mse_loss, softplus
+
+from core.augmentation.experiment import Experiment, load_weights, weights_of
+from core.augmentation.gan import Generator, discriminator, mean_colour, resize
+from core.augmentation.regions import random_corners, square_side
+from core.base.progress import Progress
+from core.base.records import Array, Record
+from core.base.seeds import borrowed_global_seed
+from core.training.loop import Schedule, reduced_precision
+
+ADVERSARIAL_WEIGHT = 1e-3
+EPOCH_IMAGES, EPOCH_STEPS = 2048, 64
+MOST_VIEWS, BANK_BYTES = 8, 2**28
+
+
+class TrainedGenerator(Record):
+    width: int
+    snapshots: dict[int, dict[str, Array]]
+    """Its weights after some of its epochs, the last among them."""
+    errors: list[float]
+    """After each epoch, the root mean squared distance of held-out drawings from their targets."""
+    fill_error: float
+    """The same for a patch of each image's mean colour."""
+    seconds: float
+
+    def restore(self, experiment: Experiment, epoch: int | None = None) -> Generator:
+        with borrowed_global_seed(0):
+            generator = _new_generator(experiment, self.width)
+        load_weights(generator, self.snapshots[max(self.snapshots) if epoch is None else epoch])
+        return generator
+
+
+def _new_generator(experiment: Experiment, width: int) -> Generator:
+    generator = Generator(experiment.shape, width, experiment.config.patch_target == "inpaint")
+    return generator.to(experiment.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def train_generator(experiment: Experiment, seed: int, progress: Progress) -> TrainedGenerator:
+    """Minimise |G - target|² - 0.001 log D(G). Masks are of all sizes, so one generator serves a sweep."""
+    start, config = perf_counter(), experiment.config
+    width = config.generator_width or (32 if experiment.device.type == "cuda" else 8)
+    batch = max(8, min(EPOCH_IMAGES, len(experiment.training)) // EPOCH_STEPS)
+    schedule, steps = Schedule(config.generator_epochs), config.generator_epochs * EPOCH_STEPS
+    kept = {0, 1, math.ceil(schedule.epochs / 3), schedule.epochs}
+    held_out = experiment.chunks(experiment.testing[:: len(experiment.testing) // 256 + 1])
+    random = np.random.default_rng(seed)
+    with borrowed_global_seed(seed), torch.enable_grad():
+        generator = _new_generator(experiment, width)
+        critic = discriminator(experiment.shape[0], generator.size, width).to(experiment.device)
+        optimisers = [torch.optim.Adam(net.parameters(), betas=(0.8, 0.99), fused=True) for net in (generator, critic)]
+        snapshots, errors = {0: _copy(generator)}, []
+        for step in range(steps):
+            images = experiment.tensor(random.choice(experiment.training, batch))
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = 0.016 / width * schedule.factor(step, steps)
+            _contest(generator, critic, optimisers, images, square_side(random.uniform(1 / 16, 1 / 2), images.shape))
+            progress((step + 1) / steps)
+            if (step + 1) % EPOCH_STEPS == 0:
+                error, fill_error = _errors(experiment, generator, held_out)
+                errors.append(error)
+                progress.point("Patch error", error)
+                if len(errors) in kept:
+                    snapshots[len(errors)] = _copy(generator)
+    seconds = perf_counter() - start
+    return TrainedGenerator(width=width, snapshots=snapshots, errors=errors, fill_error=fill_error, seconds=seconds)
+
+
+def _copy(generator: Generator) -> dict[str, np.ndarray]:
+    return {name: value.copy() for name, value in weights_of(generator).items()}
+
+
+def _contest(generator: Generator, critic: nn.Module, optimisers: list, images: Tensor, side: int) -> None:
+    """One step for the generator, then one for the discriminator."""
+    corners = random_corners(images, side)
+    target = generator.target(images, corners, side)
+    with reduced_precision(generator):
+        drawn = generator(images, corners, side)
+    _descend(optimisers[0], mse_loss(drawn, target) + ADVERSARIAL_WEIGHT * softplus(-critic(drawn)).mean())
+    _descend(optimisers[1], softplus(-critic(target)).mean() + softplus(critic(drawn.detach())).mean())
+
+
+def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+    optimiser.zero_grad()
+    loss.backward(inputs=optimiser.param_groups[0]["params"])
+    optimiser.step()
+
+
+@torch.no_grad()
+def _errors(experiment: Experiment, generator: Generator, chunks: list[np.ndarray]) -> tuple[float, float]:
+    side, squares = square_side(experiment.mask_size, experiment.shape), []
+    with borrowed_global_seed(0):
+        for images in map(experiment.tensor, chunks):
+            corners = random_corners(images, side)
+            target = generator.target(images, corners, side)
+            fills = (generator(images, corners, side), mean_colour(images, corners, side))
+            squares.append(torch.stack([(fill - target).square().mean((1, 2, 3)) for fill in fills], 1))
+    drawn, filled = torch.cat(squares).mean(0).sqrt().tolist()
+    return drawn, filled
+
+
+@torch.no_grad()
+def draw_bank(experiment: Experiment, generator: Generator, side: int, views: int, seed: int) -> tuple[Tensor, Tensor]:
+    """A few patches for each of the user's images: bytes (N, V, C, side, side), and their corners (N, V, 2)."""
+    views = max(1, min(views, MOST_VIEWS, BANK_BYTES // (experiment.own * experiment.shape[0] * side**2)))
+    patches, places = [], []
+    with borrowed_global_seed(seed), reduced_precision(generator):
+        for images in map(experiment.tensor, experiment.chunks(np.arange(experiment.own))):
+            corners = [random_corners(images, side) for _ in range(views)]
+            drawn = torch.stack([resize(generator(images, corner, side), side) for corner in corners], 1)
+            patches.append((drawn * 255).round().byte())
+            places.append(torch.stack(corners, 1))
+    return torch.cat(patches), torch.cat(places)

@@ -1,0 +1,48 @@
+"""`netassay augment`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from core.augmentation.config import AugmentConfig
+from core.augmentation.result import AugmentResult
+from core.base.files import SAMPLE_PREFIX
+from core.base.settings import POSITIONAL
+from core.data.options import DataOptions
+from core.runs.request import Job, Request
+
+
+class AugmentRequest(Request):
+    command = "augment"
+    result_type = AugmentResult
+
+    data: Annotated[str, POSITIONAL] = Field(title="Data", description="Images with labels, or with masks.")
+    test: str | None = Field(
+        default=None,
+        title="Test data",
+        description="Images to test on. By default the data's own test part, or else a fifth of it.",
+    )
+    limit: int | None = Field(
+        default=None, ge=25, title="Images", description="Use at most this many images to train, and to test."
+    )
+    config: AugmentConfig = AugmentConfig()
+    data_options: DataOptions = DataOptions()
+
+    def run(self, job: Job) -> AugmentResult:
+        from core.augmentation.compare import compare_augmentations
+
+        return compare_augmentations(
+            self.data,
+            self.test,
+            self.config,
+            job.progress,
+            job.spread,
+            options=self.data_options,
+            limit=self.limit,
+            output=job.files,
+        )
+
+    def title(self) -> str:
+        name = Path(self.data.removeprefix(SAMPLE_PREFIX)).stem
+        return f"{name}, {self.config.label_noise:.0%} wrong labels" if self.config.label_noise else name

@@ -1,0 +1,78 @@
+"""Teachers trained on folds, and the labels that they give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from time import perf_counter
+
+import numpy as np
+
+from core.augmentation.experiment import Experiment, weights_of
+from core.augmentation.folds import assign_folds, kinds_of
+from core.augmentation.labels import Teaching, one_hot
+from core.augmentation.transform import PatchesAndLabels
+from core.base.progress import Progress
+from core.base.records import Array, Record
+from core.base.seeds import derive
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One teacher's task: to learn from all training images but the `unseen` ones."""
+
+    unseen: np.ndarray
+    seed: int
+    title: str
+
+
+class Teacher(Record):
+    weights: dict[str, Array]
+    unseen: Array
+    seconds: float
+
+
+def assignments(experiment: Experiment, repeat: int) -> list[Assignment]:
+    config, training = experiment.config, experiment.training
+    seed = derive(config.seed, 2, repeat)
+    groups = None if experiment.groups is None else experiment.groups[training]
+    kinds, tasks = kinds_of(experiment.labels[training]), []
+    for member in range(config.teachers):
+        folds = assign_folds(kinds, groups, config.folds, derive(seed, member))
+        for fold in range(config.folds):
+            title = f"Teacher {member * config.folds + fold + 1}, repeat {repeat + 1}"
+            tasks.append(Assignment(training[folds == fold], derive(seed, member, fold), title))
+    return tasks
+
+
+def train_teacher(experiment: Experiment, task: Assignment, progress: Progress) -> Teacher:
+    start = perf_counter()
+    plain = PatchesAndLabels(one_hot(experiment.labels, experiment.classes)).to(experiment.device)
+    seen = np.setdiff1d(experiment.training, task.unseen)
+    progress = progress.part(0, 1, f"Training {task.title.lower()}")
+    model, _ = experiment.fit(seen, plain, task.seed, progress, task.title, cycles=1)
+    return Teacher(weights=weights_of(model.network), unseen=task.unseen, seconds=perf_counter() - start)
+
+
+def consult(experiment: Experiment, teachers: Sequence[Teacher]) -> Teaching:
+    start, own = perf_counter(), np.arange(experiment.own)
+    shape = (experiment.own, experiment.classes, *experiment.labels.shape[1:])
+    out_of_fold, ensemble = np.zeros((2, *shape), np.float32)
+    for teacher in teachers:
+        probabilities = experiment.predict(experiment.model(weights=teacher.weights), own)
+        ensemble += probabilities / len(teachers)
+        out_of_fold[teacher.unseen] += probabilities[teacher.unseen] / experiment.config.teachers
+    held_out = np.setdiff1d(own, experiment.training)
+    out_of_fold[held_out] = ensemble[held_out]
+    seconds = perf_counter() - start + sum(teacher.seconds for teacher in teachers)
+    kind = probabilities.dtype
+    return Teaching(
+        experiment.labels[own], out_of_fold.astype(kind), ensemble.astype(kind), experiment.training, seconds
+    )
+
+
+def pooled(teachings: Sequence[Teaching]) -> Teaching:
+    """All repeats' teachers as one, which judges labels better than any of them."""
+    return replace(
+        teachings[0],
+        out_of_fold=np.mean([teaching.out_of_fold for teaching in teachings], 0),
+        ensemble=np.mean([teaching.ensemble for teaching in teachings], 0),
+    )

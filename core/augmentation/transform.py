@@ -1,0 +1,86 @@
+"""The batch transform that trains netassay's students, and that users take to their own training loop."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from core.augmentation.regions import Batch, cutmix, graft, paste
+from core.base.errors import InputError
+from core.base.files import locate, write_whole
+
+FORMAT = 1
+
+
+class PatchesAndLabels(nn.Module):
+    """`images, soft_labels = transform(images, positions)`, in the manner of torchvision's `v2.CutMix`.
+
+    `images` (B, C, H, W) are floats in [0, 1], before any normalisation, and `positions` (B,) are their places in the
+    data. Patches and labels were made ahead, so a call only looks them up. The soft labels, (B, K) or (B, K, H, W), go
+    straight to `cross_entropy`. After `eval()` it leaves images as they are.
+    """
+
+    soft_labels: Tensor
+    patches: Tensor | None
+    corners: Tensor | None
+
+    def __init__(
+        self,
+        soft_labels: np.ndarray | Tensor,
+        patches: np.ndarray | Tensor | None = None,
+        corners: np.ndarray | Tensor | None = None,
+        generated_share: float = 0.0,
+        real_share: float = 0.0,
+        image_shape: tuple[int, ...] = (),
+    ) -> None:
+        super().__init__()
+        for name, value in {"soft_labels": soft_labels, "patches": patches, "corners": corners}.items():
+            self.register_buffer(name, None if value is None else torch.as_tensor(value))
+        self.generated_share, self.real_share = float(generated_share), float(real_share)
+        self.image_shape = tuple(map(int, image_shape))
+
+    def forward(self, images: Tensor, positions: Tensor) -> Batch:
+        if not images.is_floating_point() or (self.image_shape and images.shape[1:] != self.image_shape):
+            raise InputError(
+                f"The transform takes batches of float images in [0, 1] of shape {self.image_shape}, "
+                f"and got {images.dtype} of shape {tuple(images.shape)}."
+            )
+        targets = self.soft_labels[positions].float()
+        if not self.training:
+            return images, targets
+        if self.patches is not None and self.corners is not None:
+            views = torch.randint(self.patches.shape[1], (len(images),), device=images.device)
+            spared = torch.rand(len(images), 1, device=images.device) >= self.generated_share
+            # An image that is spared has its patch moved beyond the border.
+            corners = self.corners[positions, views].masked_fill(spared, -self.patches.shape[-1])
+            images = paste(images, self.patches[positions, views].to(images.dtype) / 255, corners)
+        if self.real_share and float(torch.rand(())) < self.real_share * (2 if targets.ndim == 4 else 1):
+            return graft(images, targets, max(0.5, self.real_share)) if targets.ndim == 4 else cutmix(images, targets)
+        return images, targets
+
+    def save(self, path: Path) -> None:
+        arrays = {name: value.cpu().numpy() for name, value in self.named_buffers()}
+        settings = {name: getattr(self, name) for name in ("generated_share", "real_share", "image_shape")}
+        save_arrays(path, format=FORMAT, **arrays, **settings)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "PatchesAndLabels":
+        """Read the transform.npz of a run. Move the result to the images' device with `to`."""
+        file = locate(path)
+        try:
+            with np.load(file) as stored:
+                fields = dict(stored)
+            if fields.pop("format") <= FORMAT:
+                return cls(**fields)
+        except (ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(f"{file.name} is damaged, or is not the transform.npz of a run.") from error
+        raise InputError(f"{file.name} was saved by a newer netassay. Upgrade to open it.")
+
+
+def save_arrays(path: Path, **arrays: object) -> None:
+    stream = io.BytesIO()
+    np.savez_compressed(stream, **arrays)  # type: ignore[arg-type]
+    write_whole(path, stream.getvalue())
