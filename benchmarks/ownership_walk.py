@@ -1,4 +1,4 @@
-"""Blind Walk's bisection against the paper's step-by-step walk, on the same rays."""
+"""Blind Walk's search against the paper's step-by-step walk, on the same rays."""
 
 import argparse
 import tempfile

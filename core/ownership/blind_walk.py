@@ -15,7 +15,8 @@ NOISES = ("Uniform", "Gaussian", "Laplace")
 RAYS = 10
 """For each noise."""
 MOST_STEPS = 50
-MOST_QUERIES = 1 + len(NOISES) * RAYS * math.ceil(math.log2(MOST_STEPS + 1))
+STRIDE = 8
+MOST_QUERIES = 1 + len(NOISES) * RAYS * (MOST_STEPS // STRIDE + int(math.log2(STRIDE)))
 """For one example."""
 
 
@@ -30,19 +31,19 @@ def directions(count: int, shape: torch.Size, generator: torch.Generator) -> Ten
 def steps_to_boundary(label: Labeller, x: Tensor, y: Tensor, rays: Tensor, bounds: tuple[float, float]) -> Tensor:
     """For x (n, ...) and rays (n, R, ...), the first k with label(x + k·ray) ≠ y: (n, R).
 
-    It is 0 where the model is wrong at x, and MOST_STEPS + 1 where the ray never leaves the class. Bisection takes
-    six queries at most. It differs from walking step by step only on the rare ray that leaves the class and returns.
+    It is 0 where the model is wrong at x, and MOST_STEPS + 1 where the ray never leaves the class. It takes STRIDE
+    steps at a time and then bisects, so it differs from a walk of single steps only if a ray leaves and soon returns.
     """
     owners = torch.arange(len(x), device=x.device).repeat_interleave(rays.shape[1])
     flat = rays.flatten(0, 1)
     inside = torch.zeros_like(owners)
     outside = (label(x) == y)[owners] * (MOST_STEPS + 1)
     while len(open_rays := (outside - inside > 1).nonzero()[:, 0]):
-        middle = (inside[open_rays] + outside[open_rays]) // 2
+        low, high = inside[open_rays], outside[open_rays]
+        middle = torch.where(high > MOST_STEPS, (low + STRIDE).clamp_max(MOST_STEPS), (low + high) // 2)
         points = flat[open_rays].mul_(per_row(middle, flat)).add_(x[owners[open_rays]]).clamp_(*bounds)
         holds = label(points) == y[owners[open_rays]]
-        inside[open_rays] = middle.where(holds, inside[open_rays])
-        outside[open_rays] = outside[open_rays].where(holds, middle)
+        inside[open_rays], outside[open_rays] = middle.where(holds, low), high.where(holds, middle)
     return outside.view(len(x), -1)
 
 
@@ -68,13 +69,13 @@ def blind_walk(
 
 
 def fitted_step(label: Labeller, x: Tensor, y: Tensor, unit: Tensor, bounds: tuple[float, float], seed: int) -> float:
-    """The multiple of `unit` at which a third of the rays cross within 12 steps. With a fixed one, most never cross."""
+    """The multiple of `unit` at which a third of the rays cross within 16 steps. With a fixed one, most never cross."""
     step = 0.02
     for _ in range(6):
         steps = blind_walk(label, x, y, step * unit, bounds, seed).float()
         if not steps.any():
             break
-        ratio = steps[steps > 0].quantile(1 / 3).item() / 12
+        ratio = steps[steps > 0].quantile(1 / 3).item() / 16
         step *= ratio
         if 0.8 < ratio < 1.25:
             break

@@ -100,8 +100,8 @@ class PaperTest:
             steps = blind_walk.blind_walk(suspect.label, x, y, self.step * unit, _bounds(x), self.config.seed, progress)
             steps = steps.float().cpu()
             return Embedding(steps.sort().values.log1p().flatten(1), steps.mean(2).numpy(), list(blind_walk.NOISES))
-        found = mingd.mingd(suspect.differentiable, x, y, unit, _bounds(x), progress)
-        return _by_distance(*(value.cpu() for value in found), suspect.class_names)
+        distances, targets = mingd.mingd(suspect.differentiable, x, y, unit, _bounds(x), progress)
+        return _by_distance(distances.cpu(), targets.cpu(), suspect.class_names)
 
 
 def _bounds(x: Tensor) -> tuple[float, float]:

@@ -62,7 +62,7 @@ def pool_sets(private: Dataset, public: Dataset, config: OwnershipConfig) -> Poo
         raise InputError("All the examples have the same label. An ownership test needs two classes or more.")
     sets = (private, public)
     hashes = [content_hashes(data) for data in sets]
-    shared = np.intersect1d(*hashes)
+    shared = np.intersect1d(hashes[0], hashes[1])
     generator = np.random.default_rng(config.seed)
     unrelated = [_unrelated(data, own, generator) for data, own in zip(sets, hashes, strict=True)]
     for data, kept in zip(sets, unrelated, strict=True):

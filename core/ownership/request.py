@@ -39,7 +39,7 @@ class Sets(Settings):
         private = load_data(self.private, self.data_options, part="train")
         public = load_data(self.public, self.data_options, part="test")
         path = locate(self.seal) if self.seal else self._seal_beside()
-        return private, public, path and Seal.read(path)
+        return private, public, Seal.read(path) if path else None
 
     def _seal_beside(self) -> Path | None:
         # A named set, such as mnist, is no file.

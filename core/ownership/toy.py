@@ -95,7 +95,8 @@ def spoil(public: Points, flaw: Flaw, share: float, suspect: Vote) -> Points:
 
 def fairness(private: Points, public: Points) -> list[Check]:
     """The product's own checks, with a vote of all the other points as each point's reference."""
-    pool = pool_sets(*(Dataset(x.numpy(), y.numpy()) for x, y in (private, public)), OwnershipConfig())
+    first, second = (Dataset(x.numpy(), y.numpy()) for x, y in (private, public))
+    pool = pool_sets(first, second, OwnershipConfig())
     everything = Points(pool.small, torch.from_numpy(pool.labels))
     held_out = Vote(everything, SMOOTH).logits(everything.x, leave_out_own=True)
     return check_likeness(pool, margins(held_out, everything.y)[None].numpy())

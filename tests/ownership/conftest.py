@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+
+from core.data.dataset import Dataset
+from core.ownership.inference import infer_ownership
+from core.runs.spread import Spread
+
+
+def draw_rows(count, seed):
+    """Three overlapping classes, so that a model which remembers its rows is right on more of them."""
+    generator = np.random.default_rng(seed)
+    y = generator.integers(0, 3, count)
+    x = (generator.normal(size=(count, 6)) + 1.3 * np.eye(6)[y]) * [1, 10, 100, 1, 1, 0.01]
+    return Dataset(x.astype(np.float32), y, class_names=("low", "=mid", "<b>high</b>"), columns=tuple("abcdef"))
+
+
+def nearest_neighbour(data, neighbours=1):
+    scale = data.x.std(0)
+    model = KNeighborsClassifier(neighbours).fit(data.x / scale, data.y)
+    return lambda x: model.predict_proba(x / scale)
+
+
+@pytest.fixture(scope="session")
+def rows():
+    return draw_rows
+
+
+@pytest.fixture(scope="session")
+def private():
+    return draw_rows(300, 1)
+
+
+@pytest.fixture(scope="session")
+def public():
+    return draw_rows(300, 2)
+
+
+@pytest.fixture(scope="session")
+def thief(private):
+    return nearest_neighbour(private)
+
+
+@pytest.fixture(scope="session")
+def rival():
+    return nearest_neighbour(draw_rows(300, 3), 9)
+
+
+@pytest.fixture(scope="session")
+def spread(tmp_path_factory):
+    """Keeps the references from one test to the next."""
+    return Spread(checkpoints=tmp_path_factory.mktemp("references"))
+
+
+@pytest.fixture(scope="session")
+def infer(private, public, spread):
+    return lambda suspects, *config, **more: infer_ownership(suspects, private, public, *config, spread=spread, **more)

@@ -1,0 +1,57 @@
+import re
+import zipfile
+
+import numpy as np
+import pytest
+
+from core.ownership import toy
+from core.ownership.config import OwnershipConfig
+from core.ownership.statistics import welch_test
+from dashboard.charts import ownership as charts
+
+
+def test_a_run_reads_used_for_a_stolen_model_and_inconclusive_for_an_independent_one(visitor):
+    visitor.open("ownership?new=1").run()
+    for name, verdict in (("extracted-labels", "used"), ("independent-1", "inconclusive")):
+        assert visitor.page.get_by_role("heading", name=re.compile(rf"^{name}\b.*\b{verdict}$")).count() == 1
+    assert "matches a seal" in visitor.text
+
+
+def test_the_saved_samples_show_their_evidence(visitor):
+    visitor.open("ownership?run=sample:ownership")
+    assert "Suspects beside the controls" in visitor.text
+    assert "The most telling examples" in visitor.click("One suspect", "tab").text
+    assert "Distance to each class" in visitor.click("MinGD", "radio").text
+    assert "The three methods" in visitor.click("Three methods", "tab").text
+    visitor.open("ownership?run=sample:ownership-unfair")
+    assert "withheld" in visitor.text and "Same image quality: failed" in visitor.text
+
+
+def test_the_page_makes_a_sealed_split(visitor):
+    visitor.open("ownership?new=1&run=sample:ownership-unfair").click("Make a sealed split", "radio")
+    archive = zipfile.ZipFile(visitor.click("Split and seal").download("split.zip"))
+    assert sorted(archive.namelist()) == ["private.npz", "public.npz", "seal.json"]
+
+
+def test_the_lesson_shows_a_theft_and_a_framing(visitor):
+    assert "used." in visitor.open("lessons?lesson=Ownership").finding
+    assert "inconclusive." in visitor.click("Other points", "radio").finding
+    assert "alone accuses it. netassay withholds" in visitor.click("Framing an honest model", "tab").finding
+
+
+def test_users_text_stays_text_in_charts(infer, thief):
+    result = infer({"<i>mine</i>": thief}, OwnershipConfig(compare=True, walk_samples=10), victim=thief)
+    drawn = "".join(str(shown.figure.to_dict()) for shown in charts.exhibits(result))
+    assert "&lt;i&gt;mine" in drawn and "&lt;b&gt;high" in drawn
+    assert "<i>" not in drawn and "<b>" not in drawn
+    assert any("MinGD needs the gradients" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("flaw", ["labels", "noise", "picked"])
+def test_the_lessons_public_set_is_fair_until_it_is_spoilt(flaw):
+    honest, private = toy.Vote(toy.draw(100, 3), toy.SMOOTH), toy.draw(200, 4)
+    fair, unfair = (toy.spoil(toy.draw(200, 5), flaw, share, honest) for share in (0, 0.6))
+    assert all(check.passed for check in toy.fairness(private, fair))
+    assert not all(check.passed for check in toy.fairness(private, unfair))
+    scores = np.concatenate([toy.walk(honest, points).scores for points in (private, fair)])
+    assert welch_test(scores, np.arange(400) < 200, 0.01).p_value > 0.01
