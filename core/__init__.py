@@ -1,1 +1,37 @@
-"""netassay's engine."""
+"""netassay's public Python API: a function for each question, the loaders, and their config and result types.
+
+Each name is imported on first use, so that the command line and the dashboard start without PyTorch.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "core.base.errors": ["InputError"],
+    "core.base.progress": ["Progress"],
+    "core.runs.spread": ["Spread"],
+    "core.data.dataset": ["Dataset"],
+    "core.data.load": ["load_data", "load_table"],
+    "core.data.options": ["DataOptions"],
+    "core.models.card": ["model_card"],
+    "core.models.classifier": ["Classifier"],
+    "core.models.export": ["export_onnx"],
+    "core.models.load": ["load_model"],
+    "core.models.options": ["ModelOptions"],
+    "core.models.pairing": ["load_pair"],
+    "core.robustness.assess": ["assess_robustness"],
+    "core.robustness.config": ["RobustnessConfig"],
+    "core.robustness.result": ["RobustnessResult"],
+}
+_MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'core' has no attribute {name!r}")
+    return getattr(import_module(_MODULE_OF[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,1 +1,15 @@
-"""Saved runs."""
+"""Saved runs: reopen, rename, compare, delete, or hand over as a report."""
+
+import streamlit as st
+
+from core.runs.run import SAMPLE_RUNS, runs_in
+from dashboard.session import workspace
+from dashboard.views.history import actions, run_table, uploads_table
+
+st.title("History", anchor=False)
+st.caption("Tick one run to reopen or rename it, or several to compare them or put them in one report.")
+actions_above_table = st.container()
+chosen = run_table(workspace().runs() + runs_in(SAMPLE_RUNS))
+with actions_above_table:
+    actions(chosen)
+uploads_table()

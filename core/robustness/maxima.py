@@ -1,0 +1,89 @@
+"""Batch maxima of the gradient norms, for a group of inputs that share their random offsets."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from core.base.progress import Progress
+from core.base.seeds import make_generator
+from core.robustness.config import RobustnessConfig
+from core.robustness.gradients import Probe
+from core.robustness.sampling import offsets
+
+_ROUNDS = {1: (3.0, 64), 4: (2.5, 16), 16: (1.8, 9), 64: (1.6, 9), 256: (1.45, 9), 1024: (1.35, 9)}
+"""After this many points, a target stays if its running score is within this factor of the best, and in this top.
+
+The factors are wide because a fitted endpoint can lie well above the largest norm seen.
+"""
+_MANY_CLASSES, _MANY_CLASS_FINALISTS = 100, 3
+
+
+@dataclass
+class Race:
+    """One input's targets, and the batch maxima (T, N_b) that they have gathered so far."""
+
+    predicted: int
+    targets: Tensor
+    margins: Tensor
+    maxima: Tensor
+    reduced: bool = False
+    dropped: dict[int, float] = field(default_factory=dict)
+    """Targets that left early, with their running scores."""
+
+    def running_scores(self) -> Tensor:
+        return self.margins / self.maxima.amax(1).clamp_min(1e-30)
+
+    def drop_hopeless(self, factor: float, most: int) -> None:
+        scores = self.running_scores()
+        stays = (scores <= factor * scores.min()) & (scores.argsort().argsort() < most)
+        self.dropped |= dict(zip(self.targets[~stays].tolist(), scores[~stays].tolist(), strict=True))
+        self.targets, self.margins, self.maxima = self.targets[stays], self.margins[stays], self.maxima[stays]
+
+
+def gather_maxima(
+    probe: Probe, centres: Tensor, races: list[Race], config: RobustnessConfig, radius: float, progress: Progress
+) -> None:
+    """Fill in each race's maxima. For the untargeted score, targets that cannot be the nearest leave on the way."""
+    batches, batch_size = config.budget
+    total, device = batches * batch_size, centres.device
+    rounds = _ROUNDS if config.target == "untargeted" else {}
+    many = len(races[0].targets) >= _MANY_CLASSES
+
+    def stream(count: int, key: int, stops: list[int]) -> Iterator[tuple[int, Tensor]]:
+        generator = make_generator(config.seed, key, device=device)
+        return offsets(count, centres.shape[1:], config.norm, radius, generator, stops)
+
+    classes = torch.tensor([race.predicted for race in races], device=device)
+    nearest = torch.stack([race.targets[race.margins.argmin()] for race in races])[:, None]
+    _, trial = next(stream(min(32, probe.rows, total // 16 + 1), 0, []))
+    for race, agrees in zip(races, probe.bfloat16_agrees(centres, trial, classes, nearest), strict=True):
+        race.reduced = agrees
+
+    stops = [stop for stop in rounds if many or stop >= 16]
+    groups = _alike(races)
+    for first, part in stream(total, 1, stops):
+        batch = torch.arange(first, first + len(part), device=device) // batch_size
+        for (_, reduced), members in groups.items():
+            rows = torch.tensor(members, device=device) if len(groups) > 1 else slice(None)
+            targets = torch.stack([races[member].targets for member in members])
+            norms = probe.norms(centres[rows], part, classes[rows], targets, reduced)
+            for member, own in zip(members, norms, strict=True):
+                races[member].maxima.scatter_reduce_(1, batch.expand_as(own), own, "amax")
+        seen = first + len(part)
+        if seen in stops:
+            factor, most = rounds[seen]
+            for race in races:
+                race.drop_hopeless(factor, _MANY_CLASS_FINALISTS if many and seen >= 64 else most)
+            groups = _alike(races)
+        progress(seen / total)
+
+
+def _alike(races: list[Race]) -> dict[tuple[int, bool], list[int]]:
+    """Inputs with as many targets, in the same precision, can share a pass."""
+    groups = defaultdict(list)
+    for index, race in enumerate(races):
+        groups[len(race.targets), race.reduced].append(index)
+    return groups
