@@ -163,7 +163,7 @@ def framed(data: Dataset, frame: pixels.Frame) -> Dataset:
     if frame.size != size:
         masks = None if data.masks is None else pixels.resize_planes(data.masks, frame, nearest=True)
         data = replace(data, x=pixels.resize_planes(data.x, frame), masks=masks)
-        data = data.noting(*pixels.resizing_note(len(data), frame))
+        data = data.noting(*pixels.resizing_note(True, frame))
     x, notes = pixels.with_channels(data.x, frame.channels)
     return replace(data, x=np.require(x, requirements="CW")).noting(*notes)
 

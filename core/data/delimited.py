@@ -34,10 +34,8 @@ _BLOCK_BYTES = 1 << 20
 def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
     encoding = _known(options.encoding) if options.encoding else encoding_of(entry.name, _telling_block(entry))
     with limits.reading(entry.name, f"a table in the encoding {encoding}"):
-        with io.TextIOWrapper(entry.open(), "utf-8-sig" if encoding == "utf_8" else encoding, newline="") as stream:
+        with io.TextIOWrapper(entry.open(), "utf-8-sig" if encoding == "utf-8" else encoding, newline="") as stream:
             lines = list(itertools.islice(stream, HEAD_ROWS))
-        if any("\0" in line for line in lines[:1]):
-            raise InputError(f"{entry.name} is not a text file. If it is a workbook or an archive, mend its ending.")
         separator = find_separator(lines) if options.separator == "auto" else SEPARATORS.get(options.separator, " ")
         if separator == " ":
             return from_rows(entry.name, [line.split() for line in decode(entry, encoding).splitlines()], options)
@@ -65,7 +63,7 @@ def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
 
 def _known(encoding: str) -> str:
     try:
-        return codecs.lookup(encoding).name.replace("utf-8", "utf_8").removesuffix("-sig")
+        return codecs.lookup(encoding).name
     except LookupError:
         raise InputError(f"There is no encoding named {encoding}. Try utf-8, cp1252 or gbk.") from None
 
@@ -75,7 +73,7 @@ def _telling_block(entry: Entry) -> bytes:
     with limits.reading(entry.name, "a table"), entry.open() as stream:
         while block := stream.read(1 << 16) + stream.readline():
             if not block.isascii() or b"\0" in block:
-                return block + stream.read(len(block) % 2 if b"\0" in block else 0)
+                return block
     return b""
 
 
@@ -115,7 +113,7 @@ def _blocks(
                 pyarrow.csv.ReadOptions(
                     column_names=columns,
                     skip_rows=skipped_lines,
-                    encoding="utf8" if encoding in ("utf_8", "ascii") else encoding,
+                    encoding=encoding.removesuffix("-sig"),
                     block_size=max(_BLOCK_BYTES, 4096 * len(columns)),
                     use_threads=False,
                 ),

@@ -54,7 +54,7 @@ class ImageSet:
         x, channel_notes = pixels.with_channels(pixels.stack(pictures), frame.channels)
         masks = np.stack(drawn) if masked else None
         masks, mask_notes = (masks, []) if masks is None or mask_names else number_masks(masks)
-        resized = pixels.resizing_note(sum(size != frame.size for size in originals), frame)
+        resized = pixels.resizing_note(any(size != frame.size for size in originals), frame)
         # An image of no stated group is a group by itself.
         groups = [example.group or f"/{example.image.name}" for example in chosen]
         return Dataset(

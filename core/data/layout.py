@@ -21,6 +21,8 @@ _PART = re.compile(
 )
 _IMAGE_FOLDER = re.compile(r"images?|imgs?|jpegimages", re.I)
 _MASK_FOLDER = re.compile(r"masks?|labels?|annotations?|ground[_ -]?truth|gt|segmentations?(class)?|trimaps", re.I)
+_PART_MASKS = re.compile(rf"((train|test|val)\w*?[_ -])?({_MASK_FOLDER.pattern})", re.I)
+_ROLE_AT_END = re.compile(rf"(^|[_ -])({_IMAGE_FOLDER.pattern}|{_MASK_FOLDER.pattern})$", re.I)
 _MASK_ENDING = re.compile(r"[_. -](mask|gt|label|seg|segmentation)$", re.I)
 _LABEL_IN_NAME = re.compile(r"(0|[1-9]\d{0,2})_\d+|([^\W\d_][\w -]*?)[_.]\d+")
 _CAMERA_PREFIX = re.compile(r"(img|image|dsc[nf]?|pxl|photo|pic|frame|scan|screenshot)(_\d+)?", re.I)
@@ -112,14 +114,14 @@ def _with_masks(images: list[Entry]) -> list[Example]:
 
 
 def _is_marked_as_mask(image: Entry) -> bool:
-    return bool(_MASK_ENDING.search(image.stem)) or any(map(_MASK_FOLDER.fullmatch, image.folders))
+    return bool(_MASK_ENDING.search(image.stem)) or any(map(_PART_MASKS.fullmatch, image.folders))
 
 
 def _pairing_key(image: Entry) -> tuple[str, ...]:
     # MVTec keeps the masks of test/ in ground_truth/.
     folders = ["test" if folder == "ground_truth" and len(image.folders) > 1 else folder for folder in image.folders]
-    kept = [folder for folder in folders if not (_IMAGE_FOLDER.fullmatch(folder) or _MASK_FOLDER.fullmatch(folder))]
-    return (*kept, _MASK_ENDING.sub("", image.stem).lower())
+    kept = [_ROLE_AT_END.sub("", folder) for folder in folders]
+    return (*filter(None, kept), _MASK_ENDING.sub("", image.stem).lower())
 
 
 def _take_parts(examples: list[Example]) -> list[str]:

@@ -174,6 +174,10 @@ def _in_files(path: Path) -> _Found:
     arrays = [file for file in files if holds_arrays(file)]
     tables = [file for file in files if file.suffix in entries.TABLES]
     examples, notes = find_examples(files)
+    others = arrays + [file for file in tables if file.suffix != ".txt"]
+    # A few unlabelled pictures beside a table may be the data, or only its charts.
+    if others and 0 < len(examples) < 10 and not any(example.label or example.mask for example in examples):
+        raise InputError(f"{name} holds both {others[0].name} and images. Give one or the other.")
     if examples:
         return ImageSet(name, examples, notes if path.suffix != ".json" else [])
     if arrays:

@@ -39,10 +39,11 @@ class Frame:
         if self.values is not None:
             return self._flat((width, height), channels)
         if self.size is not None:
-            limits.check("The set of images", total * math.prod(self.size), limits.DECODED_BYTES, "pixels")
+            limits.check("The set of images", total * channels * math.prod(self.size), limits.DECODED_BYTES, "values")
             return self
         longest = self.max_side or (_MIXED_SIZE_SIDE if len(set(sizes)) > 1 else math.inf)
-        room = limits.DECODED_BYTES / (total * channels * width * height)
+        # Half the room, since the pictures are held twice while they are stacked.
+        room = limits.DECODED_BYTES / (2 * total * channels * width * height)
         scale = min(1, longest / max(width, height), math.sqrt(room))
         return Frame((max(1, round(width * scale)), max(1, round(height * scale))), self.channels)
 
@@ -151,10 +152,10 @@ def resize_planes(planes: np.ndarray, frame: Frame, nearest: bool = False) -> np
     return resized if resized.dtype == np.uint8 else resized.clip(0, 1)
 
 
-def resizing_note(resized: int, frame: Frame) -> list[str]:
+def resizing_note(resized: bool, frame: Frame) -> list[str]:
     assert frame.size is not None
     how = "resized" if frame.crop is None else "resized and centre-cropped"
-    return [f"{limits.count(resized, 'image')} {how} to {describe(frame.size)}."] if resized else []
+    return [f"Images were {how} to {describe(frame.size)}."] if resized else []
 
 
 def unit_range(x: np.ndarray, ends: tuple[float, ...] = ()) -> np.ndarray:

@@ -54,7 +54,8 @@ def read_workbook(entry: Entry, options: DataOptions) -> grid.Cells:
         if options.sheet is not None and options.sheet not in book.sheet_names:
             raise InputError(f"{entry.name} has no sheet {options.sheet}. It has {limits.some(book.sheet_names)}.")
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = map(book.get_sheet_by_name, [options.sheet] if options.sheet else visible)
+        candidates = [options.sheet] if options.sheet else visible
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates)
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         margin = sheet.start[1] if sheet.start else 0
         rows = [[_as_text(cell) for cell in row[margin:]] for row in sheet.to_python(skip_empty_area=False)]
@@ -71,7 +72,9 @@ def _check_extent(entry: Entry) -> None:
             if member.filename.endswith(".xml"):
                 limits.check(entry.name, member.file_size, limits.DECODED_BYTES, "bytes unpacked")
                 content = archive.read(member)
-                rows = max(map(int, re.findall(rb'<row [^>]*?r="(\d+)"', content)), default=0)
+                last_value = max(content.rfind(b"<v>"), content.rfind(b"<is>"), 0)
+                last_row = re.search(rb'<c r="[A-Z]+(\d+)"', content[content.rfind(b"<c ", 0, last_value) :][:40])
+                rows = int(last_row[1]) if last_row else 0
                 letters = set(re.findall(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>', content))
                 width = max((_column_number(name) for name in letters), default=26)
                 limits.check(entry.name, rows * width, limits.SHEET_CELLS, "cells up to its farthest one")

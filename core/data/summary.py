@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from core.data import limits, pixels
+from core.data.arrays import framed
 from core.data.dataset import Dataset
 from core.data.load import Source, is_table, load_data, load_table
 from core.data.options import DataOptions, Part
 from core.data.table import Column
 
 _SHOWN = 8
+_THUMBNAIL_SIDE = 160
 
 
 @dataclass(frozen=True)
@@ -22,15 +24,16 @@ class Summary:
     rows: list[dict[str, Any]] = field(default_factory=list)
     """One for each column of a table, or for each class of images."""
     images: Dataset | None = None
-    """A few of the images."""
+    """A few of the images, made small."""
+    shape: tuple[int, ...] = ()
     cells: dict[str, list[str]] = field(default_factory=dict)
     """The first rows of a table, by column."""
 
 
 def summarise(source: Source, options: DataOptions, part: Part | None = None, quick: bool = False) -> Summary:
-    """`quick` decodes only the few images that are shown, and so does not count the classes."""
+    """`quick` is for a preview: it decodes only the images that are shown, and lets `options` name absent columns."""
     if is_table(source):
-        table = load_table(source, options, part=part)
+        table = load_table(source, options, part=part, kinds={} if quick else None)
         label = "no label" if table.label is None else f"the label {table.label.name}"
         return Summary(
             f"{limits.count(len(table), 'row')}, with {limits.count(len(table.features), 'feature')} and {label}.",
@@ -51,7 +54,8 @@ def summarise(source: Source, options: DataOptions, part: Part | None = None, qu
         length,
         data.notes,
         [] if quick else _classes(data),
-        data.limited(_SHOWN),
+        framed(data.limited(_SHOWN), pixels.Frame(max_side=_THUMBNAIL_SIDE)),
+        data.shape,
     )
 
 

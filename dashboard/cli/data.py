@@ -23,5 +23,5 @@ class DataCommand(Command):
         if summary.images is None:
             facts |= {"kind": "table", "columns": summary.rows}
         else:
-            facts |= {"kind": "images", "shape": summary.images.shape, "classes": summary.rows}
+            facts |= {"kind": "images", "shape": summary.shape, "classes": summary.rows}
         return Output("\n".join([summary.sentence, *summary.notes]), summary.rows, facts)

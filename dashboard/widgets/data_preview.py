@@ -25,7 +25,6 @@ from dashboard.widgets.text import notes, plain
 _OPTIONS = {option.name: option for option in options_of(DataOptions)}
 _FILE_FORMAT = ("decimal", "date_order", "separator", "header_row", "encoding", "sheet")
 _IMAGE_FORMAT = ("image_size", "image_labels", "pixel_range")
-_THUMBNAIL_SIDE = 160
 
 
 def preview(key: str, source: str, given: DataOptions | None, part: Part | None, is_upload: bool) -> DataOptions:
@@ -109,19 +108,18 @@ def _show(key: str, summary: Summary) -> None:
     notes(summary.notes)
     if summary.images is not None:
         data = summary.images
-        plot(gallery(_thumbnails(data), _captions(data), columns=4, row_height=120), f"{key}.images")
+        plot(gallery(_tinted(data), _captions(data), columns=4, row_height=120), f"{key}.images")
     else:
         st.dataframe(summary.cells, hide_index=True, height=178)
         st.dataframe(summary.rows, hide_index=True, height=min(248, 38 + 35 * len(summary.rows)), placeholder="")
 
 
-def _thumbnails(data: Dataset) -> list[np.ndarray]:
-    """Small copies, with each class of a mask tinted in a colour of its own."""
-    step = max(1, max(data.shape[1:]) // _THUMBNAIL_SIDE)
-    images = data.x[:, :3, ::step, ::step] / (255 if data.x.dtype == np.uint8 else 1)
+def _tinted(data: Dataset) -> list[np.ndarray]:
+    """The images, with each class of a mask tinted in a colour of its own."""
+    images = data.x[:, :3] / (255 if data.x.dtype == np.uint8 else 1)
     if data.masks is None:
         return list(images)
-    masks = data.masks[:, ::step, ::step]
+    masks = data.masks
     colours = np.array([list(bytes.fromhex(colour[1:])) for colour in PALETTE]) / 255
     tint = colours[masks % len(colours)].transpose(0, 3, 1, 2)
     return list(np.where(((masks > 0) & (masks != IGNORE))[:, None], 0.4 * images + 0.6 * tint, images))
