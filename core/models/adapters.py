@@ -13,16 +13,21 @@ Output = Literal["logits", "intercepted", "probabilities"]
 """How logits are had: as returned, from before the final softmax or sigmoid, or as logarithms of probabilities."""
 
 
-class _Squashes(TorchFunctionMode):
-    """Remembers the last softmax or sigmoid, whose input keeps the precision that saturated probabilities lose."""
+class Watcher(TorchFunctionMode):
+    """Of the PyTorch functions with these names, remembers which ran first, and the last one's input and output."""
 
+    first = ""
     before: Tensor | None = None
     after: Tensor | None = None
 
+    def __init__(self, *names: str) -> None:
+        super().__init__()
+        self.names = names
+
     def __torch_function__(self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        if args and getattr(func, "__name__", "") in ("softmax", "sigmoid"):
-            self.before, self.after = args[0], result
+        if args and (name := getattr(func, "__name__", "")) in self.names:
+            self.first, self.before, self.after = self.first or name, args[0], result
         return result
 
 
@@ -46,8 +51,8 @@ class Adapter(nn.Module):
         return result[0] if isinstance(result, tuple | list) else result
 
     def before_squashing(self, x: Tensor) -> Tensor | None:
-        """The input of the softmax or sigmoid that gave the output, if one did."""
-        with _Squashes() as seen:
+        """The input of the softmax or sigmoid that gave the output, if one did. It keeps what saturation loses."""
+        with Watcher("softmax", "sigmoid") as seen:
             scores = self.scores(x)
         if (
             seen.after is not None

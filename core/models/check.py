@@ -7,9 +7,11 @@ from itertools import product
 import torch
 from torch import Tensor, nn
 
+from core.models.adapters import Watcher
 from core.models.classifier import Classifier
+from core.models.imagenet import looks_like_imagenet
 from core.models.options import ModelOptions
-from core.models.preprocessing import USUAL_COLOUR, USUAL_GREY, Preprocessing
+from core.models.preprocessing import IMAGENET, USUAL_COLOUR, USUAL_GREY, Preprocessing
 
 _FALSE_SWITCH_RATE = 0.05
 _SMALLEST_GAIN = 0.01
@@ -50,6 +52,27 @@ def check_preprocessing(model: Classifier, x: Tensor, y: Tensor, options: ModelO
             f"{_share(better[1], y)}.",
         )
     return predicted
+
+
+def guess_preprocessing(model: Classifier, options: ModelOptions) -> None:
+    """Without labels nothing can be checked. The one safe guess is made, and the user is told what is used."""
+    if model.preprocessing_known or options.gives_values:
+        return
+    is_imagenet = looks_like_imagenet(model.input_shape, len(model.class_names))
+    if is_imagenet and model.preprocessing == Preprocessing() and _starts_with_convolution(model):
+        model.preprocess_with(IMAGENET)
+    note = (
+        "Without labels the preprocessing cannot be checked. The model is fed with "
+        f"{model.preprocessing.describe()}. If it was trained otherwise, give its mean and deviation."
+    )
+    model.notes += (note,) * (note not in model.notes)
+
+
+def _starts_with_convolution(model: Classifier) -> bool:
+    """If so, it does not normalise its own input."""
+    with Watcher("conv2d", "sub", "sub_", "div", "mul", "add", "batch_norm") as seen:
+        model.logits(torch.zeros(1, *model.input_shape))
+    return seen.first == "conv2d"
 
 
 def near_chance(model: Classifier, predicted: Tensor, y: Tensor) -> str:

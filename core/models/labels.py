@@ -86,7 +86,7 @@ def match_labels(model: Classifier, data: Dataset) -> Dataset:
             f"{classes:,} of {model.name}. Check that the two belong together."
         )
     elif missing:
-        note = f"The model has no class named {names[missing[0]]:.80}, so the labels are not used and its accuracy is unknown."
+        note = f"The model has no class named {names[missing[0]]:.80}, so the labels are not used."
         return replace(data, y=None, class_names=(), notes=(*data.notes, note))
     labels, positions = np.unique(data.y, return_inverse=True)
     y = np.array([numbers[label] for label in labels], dtype=np.int64)[positions]
@@ -94,7 +94,7 @@ def match_labels(model: Classifier, data: Dataset) -> Dataset:
 
 
 def _class_numbers(model: Classifier) -> dict[str, int]:
-    known = {}
+    known: dict[str, int] = {}
     if model.class_names[0] == "tench" and imagenet.looks_like_imagenet(model.input_shape, len(model.class_names)):
         for number, (*names, synset) in enumerate(imagenet.spellings(len(model.class_names))):
             known |= dict.fromkeys(map(_key, (*names, "".join(names), synset, synset + names[0])), number)

@@ -8,7 +8,7 @@ import torch
 from core.data.dataset import Dataset
 from core.data.load import Source, is_table, load_data, load_table
 from core.data.options import AS_FOUND, DataOptions, Part
-from core.models.check import check_preprocessing, examples_to_check, is_clear_gain, near_chance
+from core.models.check import check_preprocessing, examples_to_check, guess_preprocessing, is_clear_gain, near_chance
 from core.models.classifier import Classifier
 from core.models.labels import match_labels, name_classes, reorder_classes
 from core.models.load import ModelSource, load_model
@@ -44,12 +44,13 @@ def load_pair(
     first = load_data(data_source, data_options, part=part, limit=1)
     model = load_model(model_source, model_options, data_shape=_usable(first.shape))
     if first.y is None:
-        _note_unchecked(model, model_options)
+        guess_preprocessing(model, model_options)
         return model, match_data(model, read(model, limit))
     sample = read(model, examples_to_check(model.input_shape))
     right = _check(model, sample, model_options)
     if model.other_shape and len(right) and right.float().mean() < _GOOD_ACCURACY:
         model = _better_size(model, model_source, sample, model_options)
+    model.preprocessing_known |= len(right) > 0 and not model.warning
     return model, match_data(model, read(model, limit))
 
 
@@ -67,21 +68,13 @@ def _usable(shape: Shape) -> Shape:
     return (shape[0], _PHOTOGRAPH_SIDE, _PHOTOGRAPH_SIDE) if is_photograph else shape
 
 
-def _note_unchecked(model: Classifier, options: ModelOptions) -> None:
-    if not model.preprocessing_known and not options.gives_values:
-        model.notes += (
-            f"Without labels the preprocessing cannot be checked. The model is fed with {model.preprocessing.describe()}. "
-            "If it was trained otherwise, give its mean and deviation.",
-        )
-
-
 def _check(model: Classifier, sample: Dataset, options: ModelOptions) -> torch.Tensor:
     """Settle the model's preprocessing, class names and warning. Returns which of the examples it then gets right."""
     order_is_guessed = name_classes(model, sample)
     sample = sample.take(np.random.default_rng(0).permutation(len(sample)))
     matched = match_data(model, sample)
     if matched.y is None:
-        _note_unchecked(model, options)
+        guess_preprocessing(model, options)
         return torch.empty(0)
     y = torch.tensor(matched.y)
     predicted = check_preprocessing(model, matched.tensor(), y, options)

@@ -34,7 +34,7 @@ def pick_model(
     choices = _choices({})
     known = st.session_state.get(key, default)
     st.session_state[key] = arrived[0] if arrived else known if _is_offered(known, choices) else default
-    source = place.selectbox(label, choices, **_listing(key, choices))  # type: ignore[call-overload]
+    source = place.selectbox(label, choices, **_listing(key, choices))
     _require_offered([source], choices)
     return source, _details(key, [source], choices, data, opened=bool(arrived))
 
@@ -68,7 +68,7 @@ def _upload(label: str, key: str) -> list[str]:
 def _choices(also: Mapping[str, str]) -> dict[str, str]:
     """Source -> label. The labels differ, because Streamlit tells options apart by them."""
     found = [
-        (str(file), f"Upload: {file.name}") for stored in workspace().uploads("models") for file in model_files(stored)
+        (str(file), f"Yours: {file.name}") for stored in workspace().uploads("models") for file in model_files(stored)
     ]
     found += [(str(file), f"{file.stem}, from {run.title}") for run in workspace().runs() for file in _made(run.files)]
     found += [(source, f"Sample: {source.removeprefix(SAMPLE_PREFIX)}") for source in _samples()]

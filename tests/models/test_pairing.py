@@ -19,7 +19,8 @@ from core.models.classifier import Classifier
 from core.models.load import load_model
 from core.models.options import ModelOptions
 from core.models.pairing import load_pair, match_data
-from core.models.preprocessing import Preprocessing
+from core.models.preprocessing import IMAGENET, Preprocessing
+from core.models.pytorch import architectures
 from dashboard.cli.main import main
 
 
@@ -90,6 +91,40 @@ def test_always_naming_the_commonest_class_is_chance():
 def test_without_labels_the_user_is_told_that_nothing_was_checked(fashion):
     assert "cannot be checked" in load_pair(Expecting(), replace(fashion, y=None))[0].notes[-1]
     assert load_pair("sample:mlp", replace(fashion, y=None))[0].notes == ()
+
+
+class Normalised(nn.Sequential):
+    def forward(self, x):
+        return super().forward((x - 0.45) / 0.22)
+
+
+def test_an_imagenet_network_that_does_not_normalise_its_own_input_gets_imagenets_values():
+    layers = nn.Conv2d(3, 1000, 1, 96), nn.Flatten()
+    photograph = np.zeros((1, 3, 96, 96), np.uint8)
+    assert load_pair(nn.Sequential(*layers), photograph)[0].preprocessing == IMAGENET
+    assert load_pair(Normalised(*layers), photograph)[0].preprocessing == Preprocessing()
+
+
+class Coarse(nn.Module):
+    """Takes any size, but only tells left from right if the halves are wider than its stride."""
+
+    def __init__(self, num_classes=2):
+        super().__init__()
+        self.conv, self.fc = nn.Conv2d(1, 1, 1, stride=8, bias=False), nn.Linear(2, num_classes, bias=False)
+
+    def forward(self, x):
+        return self.fc(nn.functional.adaptive_avg_pool2d(self.conv(x), (1, 2)).flatten(1))
+
+
+def test_small_images_are_enlarged_for_a_network_that_was_trained_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        architectures, "named", lambda name: [architectures.Architecture(name, Coarse, True, (1, 16, 16))]
+    )
+    torch.save({"conv.weight": torch.ones(1, 1, 1, 1), "fc.weight": torch.eye(2)}, tmp_path / "m.pt")
+    y = np.arange(40) % 2
+    halves = np.eye(2, dtype=np.float32)[y].repeat(4, 1)[:, None, None].repeat(8, 2)
+    model, data = load_pair(tmp_path / "m.pt", Dataset(halves, y), ModelOptions(arch="coarse"))
+    assert data.shape == (1, 16, 16) and accuracy(model, data) == 1
 
 
 def as_folders(data):

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from core.models import limits
 
-Sizes = Sequence[int]
+Sizes = list[int] | tuple[int, ...]
 
 
 def pad(

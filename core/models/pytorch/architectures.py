@@ -46,9 +46,9 @@ class _WithoutWeights(TorchFunctionMode):
     """Layers get their weights from `torch.empty`. A wholly meta device would break RegNets, which compute widths."""
 
     def __torch_function__(self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
-        kwargs = kwargs or {}
+        kwargs = dict(kwargs or {})
         if func is torch.empty:
-            return func(*args, **kwargs | {"device": "meta"})
+            kwargs["device"] = "meta"
         if getattr(func, "__module__", "") == "torch.nn.init":
             return args[0] if args else kwargs["tensor"]
         return func(*args, **kwargs)

@@ -1,5 +1,7 @@
 """timm's published models, by their name on the Hugging Face hub."""
 
+from typing import Any
+
 from core.base.errors import InputError
 from core.base.seeds import borrowed_global_seed
 from core.models import limits
@@ -23,7 +25,7 @@ def read_hub(source: str, options: ModelOptions) -> Classifier:
     limits.require_within(sum(weight.numel() for weight in skeleton.parameters()), limits.WEIGHTS, "weights")
     try:
         with borrowed_global_seed(0):
-            network = timm.create_model(name, pretrained=True)
+            network: Any = timm.create_model(name, pretrained=True)
     except Exception as error:
         raise InputError(f"{source} could not be downloaded: {first_line(error)}.") from error
     if not network.num_classes:

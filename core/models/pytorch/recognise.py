@@ -56,10 +56,11 @@ def _search(sets: dict[str, Weights]) -> Fit:
 
 
 def _likely_torchvision(sets: dict[str, Weights]) -> Iterator[Architecture]:
-    """A family's networks all begin with the same layer, so one of them can speak for the rest."""
+    """A family's networks all begin and end with the same layers, so one of them can speak for the rest."""
     keys = "".join(f".{key}\n" for weights in sets.values() for key in weights)
     for family in architectures.torchvision_families():
-        if f".{next(iter(needed_keys(family[0].skeleton())))}\n" in keys:
+        first, *_, last = needed_keys(family[0].skeleton())
+        if f".{first}\n" in keys and f".{last}\n" in keys:
             yield from family
 
 

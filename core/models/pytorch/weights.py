@@ -14,7 +14,10 @@ _MOST_CONTAINERS = 100_000
 
 
 def containers(content: Any) -> Iterator[tuple[str, Any]]:
-    """Each dict, list and module in `content` with the key that it is under, outermost first, optimiser state left out."""
+    """Each dict, list and module in `content` with the key that it is under, outermost first.
+
+    An optimiser's state is left out.
+    """
     queue, seen = deque([("", content)]), {id(content)}
     while queue and len(seen) < _MOST_CONTAINERS:
         label, value = queue.popleft()
