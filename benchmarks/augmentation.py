@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold
 
 from core.augmentation.compare import compare_augmentations
@@ -19,11 +20,13 @@ from core.runs.spread import Spread
 TASKS = ["cifar", "cifar-noisy", "tiles", "wrong-labels"]
 
 
-def split_tiles(tiles: Dataset, validate: bool) -> tuple[Dataset, Dataset]:
+def split_tiles(folder: Path, validate: bool) -> tuple[Dataset, Dataset]:
     """One fold of five, by group, is for testing. Settings were chosen on the next one."""
+    tiles = load_data(folder, DataOptions(image_size=96))
     assert tiles.masks is not None
+    groups = pd.read_csv(folder / "index.csv", index_col="name").group[[Path(name).stem for name in tiles.names]]
     splitter = StratifiedGroupKFold(5, shuffle=True, random_state=0)
-    folds = [part for _, part in splitter.split(tiles.x, kinds_of(tiles.masks), tiles.groups)][validate:]
+    folds = [part for _, part in splitter.split(tiles.x, kinds_of(tiles.masks), groups)][validate:]
     return tiles.take(np.concatenate(folds[1:])), tiles.take(folds[0])
 
 
@@ -69,9 +72,9 @@ def main() -> None:
                 counts = f"{found.suspects} | {found.planted_found} | {found.planted_total}"
                 print(f"| {config.seed} | {found.planted_auroc:.4f} | {counts} |")
         elif task == "tiles":
-            tiles = load_data(arguments.data / "magnetic_tile", DataOptions(image_size=96))
+            tiles, test = split_tiles(arguments.data / "magnetic_tile", arguments.validate)
             config = AugmentConfig(epochs=30, flip=True, **shared)
-            report(task, compare_augmentations(*split_tiles(tiles, arguments.validate), config, spread=spread))
+            report(task, compare_augmentations(tiles, test, config, spread=spread))
         else:
             options = DataOptions(part="train" if arguments.validate else None)
             config = AugmentConfig(epochs=15, flip=True, label_noise=0.2 if task == "cifar-noisy" else 0, **shared)

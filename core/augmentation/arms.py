@@ -52,17 +52,15 @@ def soft_labels(experiment: Experiment, trial: Trial) -> np.ndarray:
 
 def transform_of(experiment: Experiment, trial: Trial) -> PatchesAndLabels:
     """The part of an arm that is made ahead: its labels, and its generated patches if it has any."""
+    config, patches, corners = experiment.config, None, None
     generated, real = float(trial.arm in USES_GENERATOR), 0.0
     if trial.arm == "best":
-        generated = real = experiment.config.patch_share / 2
-    patches = corners = None
-    if generated:
-        assert trial.generator
+        usual = 0.5 if experiment.segments else 0.125
+        generated, real = config.generated_share, usual if config.real_share is None else config.real_share
+    if generated and trial.generator:
         side = regions.square_side(trial.mask_size, experiment.shape)
-        views = round(generated * experiment.schedule.epochs)
-        patches, corners = draw_bank(
-            experiment, trial.generator.restore(experiment), side, views, derive(trial.seed, 3)
-        )
+        generator, views = trial.generator.restore(experiment), round(generated * experiment.schedule.epochs)
+        patches, corners = draw_bank(experiment, generator, side, views, derive(trial.seed, 3))
     transform = PatchesAndLabels(soft_labels(experiment, trial), patches, corners, generated, real, experiment.shape)
     return transform.to(experiment.device)
 

@@ -57,7 +57,7 @@ def compare_augmentations(
         experiment.segments,
     )
     teaching = pooled(trained.teachings) if trained.teachings else None
-    labels = evidence.label_evidence(experiment, teaching, own.names) if teaching else None
+    labels = evidence.label_evidence(experiment, teaching, own) if teaching else None
     models = {arm: experiment.model(weights=repeats[0].weights) for arm, repeats in students.items()}
     notes = [*standings.clear_leads(), _describe(experiment, own, separate), *own.notes]
 
@@ -65,7 +65,7 @@ def compare_augmentations(
         folder = Path(output)
         take_home.write_student(folder, experiment, models[standings.ranked[0]])
         if teaching:
-            take_home.write_labels(folder, experiment, teaching, own.names)
+            take_home.write_labels(folder, experiment, teaching, own)
         if recipe := next((arm for arm in _EXPORTED if arm in arms), None):
             trial = replace(trained.trial(recipe, experiment.mask_size, 0), teaching=teaching)
             take_home.write_augmented(folder, experiment, transform_of(experiment, trial))

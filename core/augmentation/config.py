@@ -101,12 +101,19 @@ class AugmentConfig(Config):
         title="Generator width",
         description="Channels in its first layer. By default the paper's 32 on a GPU, and 8 on a CPU.",
     )
-    patch_share: float = Field(
-        default=0.25,
+    generated_share: float = Field(
+        default=0.125,
         ge=0,
         le=1,
-        title="Patched share",
-        description="The share of images that the improved recipe patches, with real or generated patches.",
+        title="Generated patches",
+        description="The share of images to which the improved recipe adds a generated patch.",
+    )
+    real_share: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        title="Real patches",
+        description="The share to which it adds a part of another image. By default 0.125, or 0.5 with masks.",
     )
     folds: int = Field(
         default=5, ge=2, le=10, title="Folds", description="Each teacher trains on all folds but the one it labels."

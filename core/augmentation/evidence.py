@@ -18,6 +18,7 @@ from core.augmentation.measures import auroc
 from core.augmentation.patches import TrainedGenerator
 from core.augmentation.regions import paste, square_side
 from core.augmentation.result import LabelEvidence, PatchEvidence, Predictions
+from core.data.dataset import Dataset
 from core.models.classifier import Classifier
 
 SAMPLES, MASK_ROWS, LABEL_BYTES = 6, 12, 2**25
@@ -73,7 +74,7 @@ def patch_evidence(experiment: Experiment, generators: list[TrainedGenerator]) -
     )
 
 
-def label_evidence(experiment: Experiment, teaching: Teaching, names: tuple[str, ...]) -> LabelEvidence:
+def label_evidence(experiment: Experiment, teaching: Teaching, own: Dataset) -> LabelEvidence:
     given, planted, doubt = teaching.given, experiment.planted[: experiment.own], teaching.doubt()
     row_bytes = math.prod(experiment.shape) // _step(experiment) ** 2 + 8 * experiment.classes
     rows = np.argsort(-doubt, kind="stable")[: MASK_ROWS if experiment.segments else LABEL_BYTES // row_bytes]
@@ -84,8 +85,8 @@ def label_evidence(experiment: Experiment, teaching: Teaching, names: tuple[str,
         counts["planted_auroc"] = auroc(doubt[experiment.training], planted[experiment.training])
         counts |= {"planted_found": int(np.sum(doubt[planted] > 0.5)), "planted_total": int(planted.sum())}
     return LabelEvidence(
-        positions=rows,
-        names=[names[row] for row in rows] if names else [],
+        positions=rows if own.positions is None else own.positions[rows],
+        names=[own.names[row] for row in rows] if own.names else [],
         images=_pictures(experiment, rows),
         given=_thinned(experiment, given[rows]),
         teacher=_thinned(experiment, teaching.out_of_fold[rows]),

@@ -94,7 +94,7 @@ class Experiment:
         size = len(self.training)
         batch = 16 if self.segments else min(128, max(16, size // 32))
         epochs = self.config.epochs or min(40, max(10, round(300 * batch / size)))
-        return Schedule(epochs, batch, 1e-2, 0.05, 1 + self.config.restarts, filter_rate=0.1 * (batch / 128) ** 0.75)
+        return Schedule(epochs, batch, 1e-2, 0.05, 1 + self.config.restarts, filter_rate=0.1 * (batch / 128) ** (1 / 3))
 
     def tensor(self, positions: np.ndarray) -> Tensor:
         return unit(torch.as_tensor(self.images[positions], device=self.device))

@@ -59,16 +59,16 @@ class NoiseModel:
     def fit(cls, teacher: np.ndarray, labels: np.ndarray) -> "NoiseModel":
         """Maximum likelihood on a grid, with P(given label y) = (1 - r) q_y + r (1 - q_y) / (K - 1).
 
-        `teacher` (N, K) must be out of fold. Teachers that know nothing fit every rate alike, so a mild prior, worth
-        a few examples, favours clean labels.
+        `teacher` (N, K) must be out of fold. Teachers that know nothing get a very high temperature and then fit every
+        rate alike, so a mild prior, worth a few examples, favours clean labels.
         """
         others = teacher.shape[1] - 1
-        temperatures = np.geomspace(0.25, 4, 25)
+        temperatures = np.geomspace(1 / 16, 64, 61)
         rates = 0.7 * others / (others + 1) * np.linspace(0.02, 1, 50) ** 2
         fits = []
         for temperature in temperatures:
             agreement = soften(teacher, temperature)[np.arange(len(labels)), labels][:, None]
-            fits.append(np.log((1 - rates) * agreement + rates * (1 - agreement) / others).sum(0) - 20 * rates)
+            fits.append(np.log((1 - rates) * agreement + rates * (1 - agreement) / others).sum(0) - 8 * rates)
         row, column = np.unravel_index(np.argmax(fits), (len(temperatures), len(rates)))
         return cls(float(temperatures[row]), float(rates[column]))
 
@@ -94,12 +94,19 @@ class Teaching:
     seconds: float = 0.0
 
     @cached_property
+    def noise(self) -> NoiseModel:
+        return NoiseModel.fit(self.out_of_fold[self.training], self.given[self.training])
+
+    def belief(self, position: int) -> float:
+        """q_y: the teachers' calibrated probability of one image's given label."""
+        return float(soften(self.out_of_fold[position, None], self.noise.temperature)[0, self.given[position]])
+
+    @cached_property
     def corrected(self) -> np.ndarray:
         """The given labels, corrected as far as the out-of-fold evidence warrants. Masks stay as given."""
         if self.given.ndim > 1:
             return one_hot(self.given, self.ensemble.shape[1])
-        noise = NoiseModel.fit(self.out_of_fold[self.training], self.given[self.training])
-        return noise.posterior(self.out_of_fold, self.given)
+        return self.noise.posterior(self.out_of_fold, self.given)
 
     def fused(self, weight: float | np.ndarray, temperature: float) -> np.ndarray:
         """The paper's labels."""

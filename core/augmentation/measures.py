@@ -18,16 +18,12 @@ def tally(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
     if truth.ndim == 1:
         return np.stack([predicted != truth, np.ones(len(truth))], 1)[..., None]
     labelled = truth != IGNORED
-    counts = [
-        [
-            (either & labelled).sum((1, 2))
-            for either in ((predicted == k) & (truth == k), (predicted == k) | (truth == k))
-        ]
-        for k in range(probabilities.shape[1])
-    ]
+    counts = []
     # A class that the test masks lack is left out, so that every student is averaged over the same classes.
-    present = np.isin(np.arange(probabilities.shape[1]), truth)
-    return np.transpose(counts, (2, 1, 0))[..., present].astype(np.float64)
+    for number in np.flatnonzero(np.bincount(truth[labelled])):
+        guessed, true = (predicted == number) & labelled, truth == number
+        counts.append([np.sum(guessed & true, (1, 2)), np.sum(guessed | true, (1, 2))])
+    return np.transpose(counts, (2, 1, 0)).astype(np.float64)
 
 
 def percent(totals: np.ndarray) -> np.ndarray:

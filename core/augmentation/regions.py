@@ -75,7 +75,7 @@ def mixup(images: Tensor, targets: Tensor, alpha: float = 0.2) -> Batch:
 def graft(images: Tensor, targets: Tensor, chance: float) -> Batch:
     """Copy another image's labelled regions, with a soft rim and matched in brightness, into this share of images."""
     regions = targets[:, 1:].sum(1, keepdim=True)
-    donors = torch.multinomial(regions.sum((1, 2, 3)).sqrt() + 1e-6, len(images), replacement=True)
+    donors = torch.multinomial(regions.sum((1, 2, 3)) ** 0.25 + 1e-6, len(images), replacement=True)
     chosen = torch.rand(len(images), 1, 1, 1, device=images.device) < chance
     # The rim is grown at a quarter of the size, which is cheap, and enlarging it again makes it soft.
     coarse = functional.max_pool2d((functional.avg_pool2d(regions, 4, ceil_mode=True) > 0.03).float(), 3, 1, 1)

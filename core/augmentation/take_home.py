@@ -12,6 +12,7 @@ from core.augmentation.transform import PatchesAndLabels, save_arrays
 from core.base.exports import to_csv
 from core.base.files import write_whole
 from core.base.seeds import borrowed_global_seed
+from core.data.dataset import Dataset
 from core.models.classifier import Classifier
 from core.models.export import export_onnx
 from core.models.native import save_native
@@ -23,9 +24,11 @@ def write_student(folder: Path, experiment: Experiment, model: Classifier) -> No
     export_onnx(model, folder / f"{name}.onnx")
 
 
-def write_labels(folder: Path, experiment: Experiment, teaching: Teaching, names: tuple[str, ...]) -> None:
+def write_labels(folder: Path, experiment: Experiment, teaching: Teaching, own: Dataset) -> None:
     """The ranked list of doubtful labels and, for classes, the out-of-fold soft labels."""
-    frame = pd.DataFrame({"position": np.arange(experiment.own)} | ({"name": names} if names else {}))
+    frame = pd.DataFrame({"position": np.arange(len(own)) if own.positions is None else own.positions})
+    if own.names:
+        frame["name"] = own.names
     if not experiment.segments:
         classes = np.array(experiment.class_names, object)
         frame["given"] = classes[teaching.given]
@@ -41,12 +44,15 @@ def write_labels(folder: Path, experiment: Experiment, teaching: Teaching, names
 
 def write_augmented(folder: Path, experiment: Experiment, transform: PatchesAndLabels) -> None:
     """The transform, and one pass of the user's images through it."""
-    transform.save(folder / "transform.npz")
-    images, labels = [], []
+    images, labels, brightness = [], [], []
     with borrowed_global_seed(experiment.config.seed):
         for chunk in experiment.chunks(np.arange(experiment.own)):
-            x, targets = transform(experiment.tensor(chunk), torch.as_tensor(chunk, device=experiment.device))
+            originals = experiment.tensor(chunk)
+            brightness.append(originals.mean((1, 2, 3)))
+            x, targets = transform(originals, torch.as_tensor(chunk, device=experiment.device))
             images.append((x * 255).round().byte().cpu().numpy())
             labels.append(targets.to(transform.soft_labels.dtype).cpu().numpy())
+    transform.brightness = torch.cat(brightness)
+    transform.save(folder / "transform.npz")
     names = {"mask_names" if experiment.segments else "class_names": np.array(experiment.class_names)}
     save_arrays(folder / "augmented.npz", x=np.concatenate(images), soft_labels=np.concatenate(labels), **names)

@@ -26,6 +26,8 @@ class PatchesAndLabels(nn.Module):
     soft_labels: Tensor
     patches: Tensor | None
     corners: Tensor | None
+    brightness: Tensor | None
+    """Each image's mean. The first batch is checked against it, since wrong positions would give wrong labels."""
 
     def __init__(
         self,
@@ -35,19 +37,18 @@ class PatchesAndLabels(nn.Module):
         generated_share: float = 0.0,
         real_share: float = 0.0,
         image_shape: tuple[int, ...] = (),
+        brightness: np.ndarray | None = None,
     ) -> None:
         super().__init__()
-        for name, value in {"soft_labels": soft_labels, "patches": patches, "corners": corners}.items():
+        arrays = {"soft_labels": soft_labels, "patches": patches, "corners": corners, "brightness": brightness}
+        for name, value in arrays.items():
             self.register_buffer(name, None if value is None else torch.as_tensor(value))
         self.generated_share, self.real_share = float(generated_share), float(real_share)
         self.image_shape = tuple(map(int, image_shape))
+        self._checked = False
 
     def forward(self, images: Tensor, positions: Tensor) -> Batch:
-        if not images.is_floating_point() or (self.image_shape and images.shape[1:] != self.image_shape):
-            raise InputError(
-                f"The transform takes batches of float images in [0, 1] of shape {self.image_shape}, "
-                f"and got {images.dtype} of shape {tuple(images.shape)}."
-            )
+        self._check(images, positions)
         targets = self.soft_labels[positions].float()
         if not self.training:
             return images, targets
@@ -57,9 +58,26 @@ class PatchesAndLabels(nn.Module):
             # An image that is spared has its patch moved beyond the border.
             corners = self.corners[positions, views].masked_fill(spared, -self.patches.shape[-1])
             images = paste(images, self.patches[positions, views].to(images.dtype) / 255, corners)
-        if self.real_share and float(torch.rand(())) < self.real_share * (2 if targets.ndim == 4 else 1):
-            return graft(images, targets, max(0.5, self.real_share)) if targets.ndim == 4 else cutmix(images, targets)
+        if self.real_share and targets.ndim == 4:
+            return graft(images, targets, self.real_share)
+        if self.real_share and float(torch.rand(())) < self.real_share:
+            return cutmix(images, targets)
         return images, targets
+
+    def _check(self, images: Tensor, positions: Tensor) -> None:
+        if self.brightness is None or self._checked:
+            return
+        if not images.is_floating_point() or images.shape[1:] != self.image_shape:
+            raise InputError(
+                f"The transform takes batches of float images of shape {self.image_shape}, "
+                f"and got {images.dtype} of shape {tuple(images.shape)}."
+            )
+        if (images.mean((1, 2, 3)) - self.brightness[positions]).abs().mean() > 0.01:
+            raise InputError(
+                "These are not the images that the transform has at these positions. Give them in [0, 1], before "
+                "other transforms, and numbered in the order of the run's data."
+            )
+        self._checked = True
 
     def save(self, path: Path) -> None:
         arrays = {name: value.cpu().numpy() for name, value in self.named_buffers()}
