@@ -31,7 +31,7 @@ class AnomalyConfig(Config):
     memory: bool = Field(
         default=True,
         title="Memory",
-        description="Rebuild each item from remembered normal patterns. Without it, this is an adversarial autoencoder.",
+        description="Rebuild items from remembered normal patterns. Without it, this is an adversarial autoencoder.",
     )
     adversarial: bool = Field(
         default=True,

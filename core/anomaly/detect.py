@@ -77,6 +77,7 @@ def detect_anomalies(
         device=device_name(fitted.usual.device),
         config=config,
         unit=study.unit,
+        mixed=study.mixed,
         scores=scores,
         labels=study.labels,
         threshold=threshold,

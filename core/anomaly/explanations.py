@@ -7,11 +7,10 @@ import torch
 from torch import Tensor
 
 from core.anomaly.detector import Detector, Items
-from core.anomaly.encoding import Encoding
 from core.anomaly.labels import named_labels
 from core.anomaly.networks import DenseMemAAE
 from core.anomaly.result import Cause, Explanation, Recollection
-from core.anomaly.scoring import Inspection
+from core.anomaly.scoring import Inspection, fill_gaps
 from core.data.dataset import Dataset
 from core.data.table import Table
 
@@ -24,16 +23,13 @@ def explain(detector: Detector, items: Items, rows: np.ndarray, first_slot: int 
     """One for each of `rows`. Slots are numbered from `first_slot`, so that several detectors' do not clash."""
     if not len(rows):
         return []
-    network = detector.network
     batches = [
         (found.errors, _expected(detector, found), *_top_slots(found)) for found in detector.inspect(items, rows)
     ]
     errors, expected, weights, slots = (torch.cat(parts).cpu().numpy() for parts in zip(*batches, strict=True))
     codes, labels = named_labels(items) or (np.full(len(items), -1), ())
     if isinstance(items, Table):
-        assert detector.encoding
-        remembered = network.decoded_slots().cpu().numpy() if network.memory else expected[:0]
-        evidence = _of_rows(detector.encoding, items, rows, errors, expected, remembered, slots)
+        evidence = _of_rows(detector, items, rows, errors, expected, slots)
     else:
         evidence = _of_images(items, rows, errors, expected)
     return [
@@ -78,19 +74,22 @@ def _top_slots(found: Inspection) -> tuple[Tensor, Tensor]:
 
 
 def _of_rows(
-    encoding: Encoding,
-    table: Table,
-    rows: np.ndarray,
-    errors: np.ndarray,
-    expected: np.ndarray,
-    remembered: np.ndarray,
-    slots: np.ndarray,
+    detector: Detector, table: Table, rows: np.ndarray, errors: np.ndarray, expected: np.ndarray, slots: np.ndarray
 ) -> Iterator[tuple[dict, list[list[str]]]]:
     """Each row's causes, and what each of its slots holds in their columns."""
+    network, encoding = detector.network, detector.encoding
+    assert encoding and isinstance(network, DenseMemAAE)
     owners, names = encoding.owners, encoding.names
     by_column = np.add.reduceat(errors, np.flatnonzero(np.diff(owners, prepend=-1)), axis=1)
     worst = np.argsort(-by_column, axis=1)[:, :_CAUSES]
     shares = np.take_along_axis(by_column, worst, 1) / by_column.sum(1, keepdims=True).clip(min=1e-30)
+    remembered = expected[:0]
+    if network.memory:
+        remembered = network.decoded_slots().cpu().numpy()
+        # An odd value drags its own reconstruction along, so the worst column is guessed afresh from the others.
+        hidden = owners == worst[:, :1]
+        x = torch.from_numpy(np.where(hidden, np.nan, encoding.encode(table, rows))).to(detector.usual.device)
+        expected = np.where(hidden & ~hidden.all(1, keepdims=True), fill_gaps(network, x).cpu().numpy(), expected)
     # For each row and cause: the actual value, the expected one, and then each slot's.
     texts = np.empty((*worst.shape, 2 + slots.shape[1]), object)
     for place, (coding, column) in enumerate(zip(encoding.codings, encoding.columns_in(table), strict=True)):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from core.base.exports import _FORMULA, _NUMBER
+from core.base.exports import FORMULA, NUMBER
 
 ADDED = ("anomaly_score", "anomaly_flag", "anomaly_reason")
 
@@ -72,8 +72,8 @@ def _as_text(cells: pa.Array) -> pa.Array:
     if pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
         cells = pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())
     cells = pc.cast(cells, pa.string())
-    numbers = pc.match_substring_regex(cells, f"^(?:{_NUMBER.pattern})$", ignore_case=True)
+    numbers = pc.match_substring_regex(cells, f"^(?:{NUMBER.pattern})$", ignore_case=True)
     if pc.all(numbers).as_py():
         return cells
-    risky = pc.and_not(pc.match_substring_regex(cells, f"^(?:{_FORMULA.pattern})"), numbers)
+    risky = pc.and_not(pc.match_substring_regex(cells, f"^(?:{FORMULA.pattern})"), numbers)
     return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells)

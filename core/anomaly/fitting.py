@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.detector import Detector, Items, inputs_of
 from core.anomaly.encoding import Encoding
-from core.anomaly.networks import DenseMemAAE, build_network
+from core.anomaly.networks import ConvMemAAE, DenseMemAAE, build_network
 from core.anomaly.recipes import choose_recipe
-from core.anomaly.scoring import measure_usual
+from core.anomaly.scoring import fill_gaps, measure_usual
 from core.anomaly.thresholds import without_outliers
 from core.anomaly.training import train
 from core.base.devices import choose_device
@@ -62,7 +63,7 @@ def cross_fit(
         own = config.model_copy(update={"seed": derive(config.seed, index)})
         with timed(seconds, "fit"):
             learning = stage.part(0, 0.6, f"Learning what is normal ({index + 1} of {FOLDS})")
-            detector = _train(items, _trim(items, known, own), own, learning)
+            detector = _train(items, _trim(items, known, own), own, learning, mixed=True)
         with timed(seconds, "score"):
             scores[np.sort(part)] = detector.score(items, np.sort(part), stage.part(0.6, 1, "Scoring"))
         folds.append(Fold(detector, known, np.sort(part)))
@@ -92,7 +93,7 @@ def _trim(items: Items, rows: np.ndarray, config: AnomalyConfig) -> np.ndarray:
     rows = _sample(items, rows, config.seed)
     steps = 1 if isinstance(items, Table) else 60
     scout = AnomalyConfig(seed=config.seed, device=config.device, slots=_SCOUT_SLOTS, steps=steps, adversarial=False)
-    scores = _train(items, rows, scout, SILENT).score(items, rows)
+    scores = _train(items, rows, scout, SILENT, mixed=True).score(items, rows)
     kept = rows[scores <= np.quantile(scores, 1 - _TRIMMED)]
     return kept if isinstance(items, Dataset) or Encoding.fit(items, kept).varies else rows
 
@@ -103,19 +104,33 @@ def _sample(items: Items, rows: np.ndarray, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(rows)[: min(_MOST_TRAINING, _MOST_TRAINING_VALUES // max(size, 1))]
 
 
-def _train(items: Items, rows: np.ndarray, config: AnomalyConfig, progress: Progress) -> Detector:
+def _train(items: Items, rows: np.ndarray, config: AnomalyConfig, progress: Progress, mixed: bool = False) -> Detector:
     rows, device = _sample(items, rows, config.seed), choose_device(config.device)
     encoding = Encoding.fit(items, rows) if isinstance(items, Table) else None
     if encoding and not encoding.varies:
         raise InputError(f"{items.name} has no column of numbers or categories that varies: nothing can be learnt.")
     x = inputs_of(items, rows, encoding).to(device)
     with borrowed_global_seed(derive(config.seed)), torch.enable_grad():
-        network = build_network(choose_recipe(config, tuple(x.shape[1:]), len(x))).to(device)
+        network = build_network(choose_recipe(config, tuple(x.shape[1:]), len(x), mixed)).to(device)
         if isinstance(network, DenseMemAAE):
             network.views.fit(x)
         if not network.recipe.paper:
-            network.remember(x[: 20 * network.recipe.slots] if encoding else x[: 4 * network.recipe.batch_size])
+            x = _start_memory(network, x)
         curves = train(network, x, progress)
     with torch.no_grad():
         usual = measure_usual(network, x[:512])
     return Detector(network, encoding, usual, curves, config.rate, np.empty(0, np.float32))
+
+
+@torch.no_grad()
+def _start_memory(network: DenseMemAAE | ConvMemAAE, x: Tensor) -> Tensor:
+    """Fill the slots from the data, and return the data with any gaps filled from the slots."""
+    if isinstance(network, ConvMemAAE):
+        network.remember(x[: 4 * network.recipe.batch_size])
+        return x
+    some = slice(20 * network.recipe.slots)
+    network.remember(x[some])
+    if x.isnan().any():
+        x = fill_gaps(network, x)
+        network.remember(x[some])
+    return x

@@ -43,8 +43,15 @@ def choose_normal(sets: list[Table | Dataset], given: tuple[str, ...]) -> tuple[
         normal = [max(names, key=lambda name: [count.get(name, 0) for count in counts])]
     if not normal:
         return None, [f"The labels ({limits.some(names)}) were not used: say which are normal with --normal."]
-    plain = two_sided or len(names) == len(normal)
+    plain = two_sided or len(names) == len(normal) or normal == ["normal"]
     return set(normal), [] if plain else [f"The label {limits.some(normal)} was taken as normal, and no other."]
+
+
+def labelled_otherwise(training: Table | Dataset, scored: Table | Dataset) -> bool:
+    """Whether the training data's classes are of another sort, such as kinds of clothes, and all normal."""
+    own, others = _count(training), _count(scored)
+    telling = _NORMAL_WORDS | _NEGATIVES | _POSITIVES
+    return len(own) > 1 and bool(others) and not own.keys() & others.keys() and not telling & set(map(_word, own))
 
 
 def anomaly_labels(items: Table | Dataset, normal: set[str] | None) -> np.ndarray | None:

@@ -37,10 +37,15 @@ class Recipe(Settings):
     """The learning rate for fooling the discriminator, as a share of `learning_rate`."""
 
 
-def choose_recipe(config: AnomalyConfig, shape: tuple[int, ...], count: int) -> Recipe:
-    """The recipe for `count` training inputs of this shape."""
+def choose_recipe(config: AnomalyConfig, shape: tuple[int, ...], count: int, mixed: bool = False) -> Recipe:
+    """The recipe for `count` training inputs of this shape, among which there may be anomalies if `mixed`."""
     presets = {"default": (_table, _images), "paper": (_paper_table, _paper_images)}
     recipe = presets[config.preset][len(shape) > 1](shape, count)
+    if mixed and recipe.views and not recipe.paper:
+        # A large memory would hold some of the anomalies, and then rebuild their like. More members make up for it.
+        recipe = recipe.model_copy(
+            update={"slots": min(recipe.slots, 24), "views": recipe.views * 2, "learning_rate": 1e-2}
+        )
     changes: dict[str, object] = {"slots": config.slots or recipe.slots, "steps": config.steps or recipe.steps}
     if not config.adversarial:
         changes["adversarial_every"] = 0

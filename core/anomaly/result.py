@@ -64,6 +64,8 @@ class AnomalyResult(Result):
     config: AnomalyConfig
     unit: str
     """What was scored: a row or an image."""
+    mixed: bool
+    """Whether the scored items were also the training data."""
     scores: Array
     """(N,) in file order."""
     labels: Array | None

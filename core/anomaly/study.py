@@ -7,7 +7,7 @@ import numpy as np
 
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.detector import Detector, Items, read_alike, read_training
-from core.anomaly.labels import anomaly_labels, choose_normal
+from core.anomaly.labels import anomaly_labels, choose_normal, labelled_otherwise
 from core.base.devices import choose_device
 from core.base.errors import InputError
 from core.base.files import locate
@@ -53,14 +53,15 @@ def read_study(
         sets = [read_training(data, options)]
     else:
         sets = _read_pair(data, data if test is None else test, options)
-    normal, notes = choose_normal(sets, config.normal)
+    otherwise = len(sets) == 2 and labelled_otherwise(*sets)
+    normal, notes = choose_normal(sets[1:] if otherwise else sets, config.normal)
     study = Study(sets[-1], sets[0], saved, labels=anomaly_labels(sets[-1], normal))
     study.notes = list(dict.fromkeys(note for items in sets for note in items.notes)) + notes
     study.fingerprints = {name: items.fingerprint() for name, items in zip(("data", "test"), sets, strict=False)}
     if detector:
         study.fingerprints["detector"] = fingerprint(np.fromfile(locate(detector), np.uint8))
     if len(sets) == 2:
-        labels = anomaly_labels(study.training, normal)
+        labels = None if otherwise else anomaly_labels(study.training, normal)
         study.known = np.arange(len(study.training)) if labels is None else np.flatnonzero(labels != 1)
         if left_out := len(study.training) - len(study.known):
             study.notes.append(f"Training left out {limits.count(left_out, study.unit)} labelled as abnormal.")

@@ -7,6 +7,7 @@ from core.anomaly.recipes import Scaling
 
 # Whitening adds this share of the mean variance to every axis, so that empty axes are not magnified without bound.
 RIDGE = 0.003
+POOLING = 0.3
 
 
 class Views(nn.Module):
@@ -25,7 +26,7 @@ class Views(nn.Module):
         super().__init__()
         self.kinds = kinds
         alike = torch.tensor([[float(kind == other) for other in kinds] for kind in kinds])
-        self.register_buffer("sharing", alike / alike.sum(1, keepdim=True), persistent=False)
+        self.register_buffer("sharing", torch.eye(len(kinds)).lerp(alike / alike.sum(1, keepdim=True), POOLING))
         self.register_buffer("scales", torch.ones(len(kinds), 1, features))
         self.register_buffer("axes", torch.zeros(len(kinds), features, rank))
         self.register_buffer("gains", torch.ones(len(kinds), 1, rank))
@@ -33,7 +34,9 @@ class Views(nn.Module):
     def fit(self, x: Tensor) -> None:
         filled = x.nan_to_num().double()
         covariance = filled.mT @ filled / len(x)
-        fitted = {kind: _fit_view(kind, covariance, self.axes.shape[2]) for kind in set(self.kinds)}
+        differing = (filled != filled.median(0).values).double().mean(0)
+        untied = (covariance.diagonal() / differing).where(differing > 0, 1.0)
+        fitted = {kind: _fit_view(kind, covariance, untied, self.axes.shape[2]) for kind in set(self.kinds)}
         for member, kind in enumerate(self.kinds):
             self.scales[member], self.axes[member], self.gains[member] = fitted[kind]
 
@@ -44,18 +47,25 @@ class Views(nn.Module):
         return self._stretch(seen, 1 / self.gains) / self.scales
 
     def pool(self, rebuilt: Tensor) -> Tensor:
-        """Members that share a view remember different rows, and their mean is better than any one of them."""
+        """Move each member's reconstruction part of the way to the mean of those that share its view.
+
+        Their mean is the better estimate, but their disagreement is itself a sign of a sparse region.
+        """
         return (self.sharing @ rebuilt.flatten(1)).view_as(rebuilt)
 
     def _stretch(self, y: Tensor, gains: Tensor) -> Tensor:
         return y.baddbmm((y @ self.axes) * (gains - 1), self.axes.mT)
 
 
-def _fit_view(kind: Scaling, covariance: Tensor, rank: int) -> tuple[Tensor, Tensor, Tensor]:
-    deviations = covariance.diagonal().sqrt()
-    scales = torch.ones_like(deviations)
-    if kind == "z-score":
-        scales = 1 / deviations.where(deviations > 0, deviations.mean())
+def _fit_view(kind: Scaling, covariance: Tensor, untied: Tensor, rank: int) -> tuple[Tensor, Tensor, Tensor]:
+    """`untied` is each column's variance among the rows that differ from its median.
+
+    A column that is nearly always the same has a tiny plain variance, and dividing by that would let its rare values
+    drown every other column.
+    """
+    scales = untied.rsqrt() if kind == "z-score" else torch.ones_like(untied)
+    if kind == "whitened":
+        covariance = covariance + torch.diag(untied - covariance.diagonal()) / 20
     variances, axes = torch.linalg.eigh(covariance * scales * scales[:, None])
     variances, axes = variances.flip(0).clamp(min=0), axes.flip(1)[:, :rank]
     gains = torch.ones_like(variances)

@@ -1,0 +1,80 @@
+"""Which records or images are abnormal?"""
+
+import streamlit as st
+
+from core.anomaly.config import AnomalyConfig
+from core.anomaly.request import AnomalyRequest
+from core.anomaly.result import DETECTOR_FILE
+from core.runs.run import SAMPLE_RUNS, runs_in
+from dashboard.session import workspace
+from dashboard.topics import ANOMALY
+from dashboard.widgets.data_picker import pick_data
+from dashboard.widgets.page import analysis_page, run_button
+from dashboard.widgets.settings import settings_form
+from dashboard.widgets.uploads import upload, upload_name
+
+NORMAL, NEW = "sample:anomaly/synthetic-taxi-normal", "sample:anomaly/synthetic-taxi-new"
+PHOTOS = "sample:anomaly/spoiled-photos"
+WAYS = {
+    "One file": "Anomalies may be mixed in. Each item is scored by a model that did not train on it.",
+    "Normal data and new data": "Learn from data known to be normal, then score new data. This finds more.",
+    "A saved detector": "Score new data with the detector of an earlier run.",
+}
+
+
+def pick_detector() -> str | None:
+    choice_area = st.container()
+    if stored := upload("Upload a detector", "other", "anomaly.detector.upload", ["detector"]):
+        st.session_state["anomaly.detector"] = str(stored)
+    titles = {
+        str(path): f"Yours: {upload_name(path)} ({path.parent.name[:4]})"
+        for path in workspace().uploads("other")
+        if path.suffix == ".detector"
+    }
+    for run in workspace().runs() + runs_in(SAMPLE_RUNS):
+        if (path := run.folder / "files" / DETECTOR_FILE).exists():
+            titles[str(path)] = f"From the run {run.title} ({run.id})"
+    chosen = choice_area.selectbox("Detector", list(titles), format_func=titles.__getitem__, key="anomaly.detector")
+    return chosen if chosen in titles else None
+
+
+def form() -> None:
+    way = st.radio(
+        "What do you have?",
+        list(WAYS),
+        captions=list(WAYS.values()),
+        horizontal=True,
+        key="anomaly.way",
+        persist_state="session",
+    )
+    test, detector = None, None
+    if way == "One file":
+        data, options = pick_data("anomaly.data", default=NEW, samples=[PHOTOS])
+    elif way == "A saved detector":
+        left, right = st.columns(2, gap="medium")
+        with left:
+            detector = pick_detector()
+        with right:
+            data, options = pick_data("anomaly.new", "New data", default=NEW, samples=[PHOTOS], part="test")
+    else:
+        left, right = st.columns(2, gap="medium")
+        with right:
+            test, options = pick_data("anomaly.new", "New data", default=NEW, samples=[PHOTOS], part="test")
+        with left:
+            # Normal data need not have the label column.
+            unlabelled = options.model_copy(update={"label": None})
+            data, _ = pick_data(
+                "anomaly.normal",
+                "Normal data",
+                default=NORMAL,
+                samples=["sample:fashion-mnist"],
+                options=unlabelled,
+                part="train",
+            )
+    training = set(AnomalyConfig.model_fields) - {"false_alarm_rate", "normal", "device"}
+    config = settings_form(AnomalyConfig, "anomaly", ("false_alarm_rate", "normal"), training if detector else ())
+    request = AnomalyRequest(data=data, test=test, detector=detector, config=config, data_options=options)
+    run_button(*[request] * bool(detector or way != "A saved detector"))
+
+
+analysis_page(ANOMALY, form)
