@@ -9,7 +9,14 @@ from core.runs.queue import JobQueue
 from core.runs.workspace import Workspace
 from dashboard.server.gate import password, visitor
 
-_PRELOAD = ("core.robustness.assess", "core.models.pairing")
+PRELOAD = (
+    "core.robustness.assess",
+    "scipy.stats",
+    "pandas",
+    "core.anomaly.detect",
+    "core.ownership.inference",
+    "core.augmentation.compare",
+)
 
 
 def workspace() -> Workspace:
@@ -28,4 +35,4 @@ def may_trust() -> bool:
 
 @cache
 def job_queue() -> JobQueue:
-    return JobQueue(_PRELOAD)
+    return JobQueue(PRELOAD)

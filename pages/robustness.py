@@ -1,5 +1,7 @@
 """How large a change does it take to fool this model?"""
 
+from functools import partial
+
 import streamlit as st
 
 from core.base.norms import NORM_NAMES, NORMS
@@ -9,9 +11,10 @@ from dashboard.topics import ROBUSTNESS
 from dashboard.widgets.data_picker import pick_data
 from dashboard.widgets.model_picker import pick_model, pick_models
 from dashboard.widgets.page import analysis_page, run_button
-from dashboard.widgets.settings import settings_form
+from dashboard.widgets.settings import declared, settings_form
 
 NORM_HINTS = {"1": "a few values, a lot", "2": "overall distance", "inf": "every value, a little"}
+named = partial(declared, RobustnessRequest, key="robustness")
 
 
 def form() -> None:
@@ -28,17 +31,6 @@ def form() -> None:
             else:
                 model, model_options = pick_model("robustness.model", data=(data, data_options))
                 models = (model,)
-
-    asked = RobustnessRequest.model_fields | RobustnessConfig.model_fields
-
-    def named(name: str) -> dict:
-        field = asked[name]
-        return {
-            "label": field.title,
-            "help": field.description,
-            "key": f"robustness.{name}",
-            "persist_state": "session",
-        }
 
     count, first, size, aim = st.columns([2, 2, 3, 3])
     limit = count.number_input(min_value=1, value=20, placeholder="all", **named("limit"))

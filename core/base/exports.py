@@ -8,8 +8,8 @@ import pydantic_core
 if TYPE_CHECKING:
     import pandas as pd
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"\s*[+-]?[\d.,]*(e[+-]?\d+)?%?\s*", re.IGNORECASE)
+FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+NUMBER = re.compile(r"\s*[+-]?[\d.,]*(e[+-]?\d+)?%?\s*", re.IGNORECASE)
 
 
 def to_json(value: Any) -> str:
@@ -24,5 +24,5 @@ def to_csv(frame: "pd.DataFrame") -> bytes:
 
 
 def _as_text(cell: Any) -> Any:
-    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    risky = isinstance(cell, str) and FORMULA.match(cell) and not NUMBER.fullmatch(cell)
     return f"'{cell}" if risky else cell

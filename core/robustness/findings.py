@@ -87,7 +87,7 @@ def describe_all(inputs: list[InputScore], ruler: Ruler, class_names: list[str],
     caveat = ", ".join(f"{doubts[flag]} for {count}" for flag, count in tally.items())
     return (
         f"Changes under about {ruler.phrase(score)} should not {flip}; {attack}. "
-        f"These are medians over {len(counted):,} {'input' if len(counted) == 1 else 'inputs'}{caveat and '; '}{caveat}."
+        f"These are medians over {len(counted):,} input{'s' * (len(counted) > 1)}{caveat and '; '}{caveat}."
     )
 
 

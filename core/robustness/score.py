@@ -63,7 +63,7 @@ def estimate(
 
 
 def doubts(found: Estimate, distance: float, distance_with_gradients: float, radius: float) -> list[Flag]:
-    """An example at distance d proves L ≥ g(x₀)/d. Gradients that are far smaller than that do not describe the model."""
+    """An example at distance d proves L ≥ g(x₀)/d. Gradients far smaller than that do not describe the model."""
     deciding = found.targets[0]
     refuted = deciding.score > _ROUNDING * distance
     masked = (

@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-MIN_SHAPE, MAX_SHAPE = 1.0, 12.0
-"""Below 1 the likelihood has no maximum. Above 12 the law can hardly be told from Gumbel's, which has no endpoint,
+MIN_SHAPE, MAX_SHAPE = 1.0, 10.0
+"""Below 1 the likelihood has no maximum. Above 10 the law can hardly be told from Gumbel's, which has no endpoint,
 so the estimate would run away on noise."""
 
+_HALF_CHI_SQUARED = 1.92
+"""The loss of log-likelihood that bounds a 95% interval in a large sample."""
+
 _LOG_GAPS = np.linspace(np.log(1e-4), np.log(20), 8)
-"""Trial distances from the largest sample to the endpoint, in standard deviations. Shape 12 puts it near 8."""
+"""Trial distances from the largest sample to the endpoint, in standard deviations. Shape 10 puts it near 7."""
 
 
 class Weibull(NamedTuple):
@@ -121,12 +124,25 @@ class Bootstrap(NamedTuple):
 
 
 def bootstrap(maxima: np.ndarray, law: Weibull, seed: int, repeats: int = 199) -> Bootstrap:
-    """Refit samples drawn from the fitted law, for one row (n,). Their D's give an honest p-value."""
-    uniform = np.random.default_rng(seed).uniform(1e-12, 1, (repeats, len(maxima)))
-    samples = law.quantile(uniform)
+    """Refit samples drawn from the fitted law, for one row (n,).
+
+    Their D's give an honest p-value. They also show how much less likely than the best endpoint the true one tends to
+    be, and the interval holds every endpoint within that. (Percentiles of the refitted endpoints fall short: they
+    held the truth in only half to four fifths of trials.)
+    """
+    samples = law.quantile(np.random.default_rng(seed).uniform(1e-12, 1, (repeats, len(maxima))))
     refits = fit(samples)
     worse = (ks_distance(samples, refits) >= ks_distance(maxima, law)).sum()
-    low, high = np.quantile(np.append(refits.location, law.location), [0.025, 0.975])
-    endpoint = np.asarray(law.location).item()
-    # The true endpoint cannot lie under a value that was seen.
-    return Bootstrap((1 + worse) / (1 + repeats), min(max(low, maxima.max()), endpoint), max(high, endpoint))
+    shortfalls = _likelihood(samples, refits.location) - _likelihood(samples, law.location)
+    allowed = max(np.quantile(shortfalls, 0.95), _HALF_CHI_SQUARED)
+    endpoints = np.append(maxima.max() + maxima.std() * np.geomspace(1e-4, 40, 200), law.location)[:, None]
+    likelihoods = _likelihood(maxima.astype(np.float64), endpoints)
+    plausible = endpoints[likelihoods >= likelihoods[-1] - allowed]
+    return Bootstrap((1 + worse) / (1 + repeats), plausible.min(), plausible.max())
+
+
+def _likelihood(maxima: np.ndarray, endpoint: np.ndarray) -> np.ndarray:
+    """The profile log-likelihood of an endpoint, up to a constant of the sample."""
+    top, spread = maxima.max(-1, keepdims=True), maxima.std(-1, keepdims=True)
+    log_gap = np.log(np.maximum((endpoint - top) / spread, 1e-9))
+    return maxima.shape[-1] * _profile((top - maxima) / spread, log_gap).likelihood

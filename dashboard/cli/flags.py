@@ -73,5 +73,6 @@ def _spelled(option: Option, value: Any) -> str:
     if not option.many:
         return str(value)
     line = io.StringIO()
-    csv.writer(line).writerow(value)
+    spaced = any(str(item).startswith(" ") for item in value)
+    csv.writer(line, quoting=csv.QUOTE_ALL if spaced else csv.QUOTE_MINIMAL).writerow(value)
     return line.getvalue().removesuffix("\r\n")

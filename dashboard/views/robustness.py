@@ -113,7 +113,7 @@ def _figures(result: RobustnessResult, item: InputScore) -> None:
     figures = {
         f"Score ({norm})": (
             "none" if "masked" in item.flags else f"{item.score:.3g}",
-            "Smaller changes should not flip the prediction. It is CLEVER's estimate, lowered if the attack refutes it.",
+            "Smaller changes should not flip the prediction. It is CLEVER's estimate, unless the attack refutes that.",
         ),
         f"Attack's distance ({norm})": (
             f"{item.attack_distance:.3g}" if math.isfinite(item.attack_distance) else "none found",

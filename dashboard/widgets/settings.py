@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from core.base.settings import Settings
 from dashboard.options import Option, S, build, options_of
 from dashboard.wording import cell
 
@@ -30,13 +31,18 @@ def _grid(options: list[Option], key: str) -> dict[str, Any]:
     return values
 
 
+def declared(settings: type[Settings], name: str, key: str) -> dict[str, Any]:
+    """Label, help and key for a widget that a page makes itself."""
+    return _described(next(option for option in options_of(settings) if option.name == name), key)
+
+
+def _described(option: Option, key: str) -> dict[str, Any]:
+    hint = option.field.description
+    return {"label": option.title, "help": hint, "key": f"{key}.{option.name}", "persist_state": "session"}
+
+
 def setting_widget(option: Option, key: str) -> Any:
-    common: dict[str, Any] = {
-        "label": option.title,
-        "help": option.field.description,
-        "key": f"{key}.{option.name}",
-        "persist_state": "session",
-    }
+    common = _described(option, key)
     default = option.default
     if option.choices and option.many:
         return tuple(st.multiselect(options=option.choices, default=default, **common)) or default

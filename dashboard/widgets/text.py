@@ -25,8 +25,8 @@ def finding(text: str) -> None:
 
 
 def notes(texts: Iterable[str]) -> None:
-    if paragraphs := "".join(f'<p class="note">{html.escape(text)}</p>' for text in texts):
-        st.html(paragraphs)
+    if items := "".join(f"<li>{html.escape(text)}</li>" for text in texts):
+        st.html(f'<ul class="notes">{items}</ul>')
 
 
 def problem(text: str) -> None:

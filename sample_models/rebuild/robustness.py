@@ -28,7 +28,7 @@ RECIPES = {
     "mlp": "One hidden layer of 512 units, 20 epochs.",
     "cnn": "Convolutions of 16 and 32 channels and a hidden layer of 64 units, 6 epochs.",
     "cnn-adversarial": "The cnn, trained 4 more epochs on adversarial examples (3 steps of PGD, L∞ radius 0.1).",
-    "cnn-distilled": "The cnn's layers, with defensive distillation at temperature 20: teacher, then student, 5 epochs each.",
+    "cnn-distilled": "The cnn's layers, defensively distilled at temperature 20: teacher and student, 5 epochs each.",
     "cnn-bounded-relu": "The cnn's layers, with ReLU capped at 1 and Gaussian noise of 0.1 on its inputs, 6 epochs.",
     "cnn-masked": "The cnn's own weights, behind a rounding of the input to 256 levels. That hides its gradients "
     "and protects nothing.",

@@ -95,6 +95,10 @@ class Visitor:
         self.page.get_by_role(role, name=_ending(name)).first.click()
         return self.settle()
 
+    def press(self, name):
+        """Click a button without waiting for what follows."""
+        self.page.get_by_role("button", name=_ending(name)).first.click()
+
     def toggle(self, label):
         self.page.get_by_test_id("stMain").locator("label").filter(has_text=label).first.click()
         return self.settle()
@@ -123,7 +127,7 @@ class Visitor:
     def run(self, label="Run"):
         """Press the button, and wait for the new run's finding or failure."""
         before = self.page.url
-        self.page.get_by_role("button", name=_ending(label)).first.click()
+        self.press(label)
         self.page.wait_for_url(lambda url: url != before)
         run_id = self.page.url.rpartition("run=")[2].partition("%2C")[0].partition(",")[0]
         done = self.page.get_by_text(f"Run {run_id}").or_(self.page.get_by_text("See the evidence"))
@@ -132,7 +136,7 @@ class Visitor:
 
     def download(self, name):
         with self.page.expect_download() as started:
-            self.page.get_by_role("button", name=_ending(name)).first.click()
+            self.press(name)
         return Path(started.value.path())
 
     @property

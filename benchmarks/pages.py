@@ -1,0 +1,95 @@
+"""How quickly the installed command and the dashboard answer, measured in Chromium."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import psutil
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.tables import print_table
+from dashboard.topics import TOPICS
+from tests.support.browser import Server, Visitor, launch, serving
+
+NETASSAY = str(Path(sys.executable).with_name("netassay"))
+
+_STOPWATCH = """() => {
+    window.watch?.disconnect();
+    window.began = window.changed = null;
+    for (const kind of ["keydown", "click"])
+        addEventListener(kind, () => window.began ??= performance.now(), {capture: true, once: true});
+    window.watch = new MutationObserver(records => {
+        const drawn = ".js-plotly-plot, .katex, .finding, [data-testid=stMetric], [data-testid=stImage], h1";
+        const inside = ({target}) => (target.closest ? target : target.parentElement)?.closest(drawn);
+        const adds = ({addedNodes}) => [...addedNodes].some(node => node.querySelector?.(drawn));
+        if (records.some(record => inside(record) || adds(record))) window.changed = performance.now();
+    });
+    window.watch.observe(document.body, {subtree: true, childList: true, characterData: true, attributeFilter: ["d"]});
+}"""
+
+
+def until_drawn(visitor: Visitor, act: Callable[[], object]) -> float:
+    """From the key or click to the last change in a chart, formula, figure or finding, by the browser's clock."""
+    visitor.page.evaluate(_STOPWATCH)
+    act()
+    visitor.settle().page.wait_for_timeout(500)
+    began, changed = visitor.page.evaluate("[window.began, window.changed]")
+    return (changed - began) / 1000 if changed else float("nan")
+
+
+def until_idle(server: Server) -> None:
+    processes = [psutil.Process(server.process.pid), *psutil.Process(server.process.pid).children()]
+    while any(process.cpu_percent(0.3) > 10 for process in processes):
+        pass
+
+
+def sliders(visitor: Visitor, name: str) -> dict[str, float]:
+    """The median of five moves of the first slider under each tab."""
+    page: Page = visitor.page
+    seconds = {}
+    for index in range(max(1, page.get_by_role("tab").count())):
+        tab = page.get_by_role("tab").nth(index)
+        if tab.count():
+            tab.click()
+        if (slider := visitor.settle().page.get_by_role("slider").first).count():
+            moves = [
+                until_drawn(visitor, partial(slider.press, f"Arrow{way}")) for way in ["Left", "Right"] * 2 + ["Left"]
+            ]
+            seconds[f"Slider: {name}{f', {tab.inner_text()}' if tab.count() else ''}"] = median(moves)
+    return seconds
+
+
+def main() -> None:
+    seconds = {}
+    for words in (["--help"], ["robustness", "--help"]):
+        start = perf_counter()
+        subprocess.run([NETASSAY, *words], check=True, capture_output=True)
+        seconds[f"netassay {' '.join(words)}"] = perf_counter() - start
+    with sync_playwright() as playwright, TemporaryDirectory() as home:
+        visitor = Visitor(launch(playwright), "")
+        page, start = visitor.page, perf_counter()
+        with serving(home, [NETASSAY]) as server:
+            page.goto(server.url)
+            page.wait_for_function("document.querySelectorAll('.js-plotly-plot .main-svg').length >= 12")
+            seconds["Start to the overview's four answers"] = perf_counter() - start
+            until_idle(server)
+            titles = [*(topic.title for topic in TOPICS), "Guided demo", "History", "Lessons", "Overview"]
+            links = page.get_by_test_id("stSidebarNav").get_by_role("link")
+            for title in titles:
+                seconds[f"First switch to {title}"] = until_drawn(visitor, links.filter(has_text=title).click)
+            for topic in TOPICS:
+                until_drawn(visitor, links.filter(has_text=topic.title).click)
+                seconds |= sliders(visitor, topic.title)
+                until_drawn(visitor, links.filter(has_text="Lessons").click)
+                visitor.click(topic.title, "radio")
+                seconds |= sliders(visitor, f"{topic.title} lesson")
+    print_table([{"Action": name, "Seconds": f"{value:.2f}"} for name, value in seconds.items()])
+
+
+if __name__ == "__main__":
+    main()
