@@ -45,7 +45,8 @@ class ArraySet:
 
     @classmethod
     def sort_out(cls, name: str, stored: dict[str, Stored]) -> "ArraySet":
-        arrays, keys = {}, {}
+        arrays: dict[tuple[str, str], Stored] = {}
+        keys: dict[tuple[str, str], str] = {}
         for key, array in stored.items():
             place = ("x" if len(stored) == 1 else _first_named(_ROLES, key), _first_named(_PARTS, key))
             if place[0] and place in keys:
@@ -165,7 +166,7 @@ def framed(data: Dataset, frame: pixels.Frame) -> Dataset:
         data = replace(data, x=pixels.resize_planes(data.x, frame), masks=masks)
         data = data.noting(*pixels.resizing_note(True, frame))
     x, notes = pixels.with_channels(data.x, frame.channels)
-    return replace(data, x=np.require(x, requirements="CW")).noting(*notes)
+    return replace(data, x=np.require(x, requirements=["C", "W"])).noting(*notes)
 
 
 def rows_as(data: Dataset, shape: tuple[int, ...] | None, options: DataOptions) -> Dataset:

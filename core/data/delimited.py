@@ -17,6 +17,7 @@ from core.data.entries import Entry
 from core.data.header import (
     HEAD_ROWS,
     SEPARATORS,
+    VALUE,
     find_header,
     find_separator,
     heading_notes,
@@ -39,6 +40,9 @@ def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
         separator = find_separator(lines) if options.separator == "auto" else SEPARATORS.get(options.separator, " ")
         if separator == " ":
             return from_rows(entry.name, [line.split() for line in decode(entry, encoding).splitlines()], options)
+        if _spaced_quotes(lines, separator):
+            text = io.StringIO(decode(entry, encoding), newline="")
+            return from_rows(entry.name, list(csv.reader(text, delimiter=separator, skipinitialspace=True)), options)
         reader = csv.reader(lines, delimiter=separator)
         rows, line_numbers = [], [0]
         for row in reader:
@@ -77,11 +81,20 @@ def _telling_block(entry: Entry) -> bytes:
     return b""
 
 
+def _spaced_quotes(lines: list[str], separator: str) -> bool:
+    """Whether spaces stand before opening quotes, which Arrow would take for part of the text."""
+    return any(cell.startswith(' "') for row in csv.reader(lines, delimiter=separator) for cell in row)
+
+
 def _fit_header(name: str, titles: list[str], body: list[list[str]], width: int) -> list[str]:
     """A header as wide as the rows. Exports put stray separators at the end of either."""
     if not any(cell.strip() for row in (titles, *body) for cell in row[min(width, len(titles)) :]):
         return [*titles, *[""] * width][:width]
-    if len(titles) == width - 1:  # R writes no cell above its row names.
+    # R writes no cell above its row names.
+    firsts = [row[0] for row in body if row]
+    if len(titles) == width - 1 and all(
+        cell == str(at) or not VALUE.fullmatch(cell) for at, cell in enumerate(firsts, 1)
+    ):
         return ["", *titles]
     if len(titles) != width:
         raise InputError(
@@ -125,7 +138,8 @@ def _blocks(
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string())),
             )
-            for batch in reader:
+            for batch in filter(len, reader):
+                _check_quotes(entry.name, batch, separator)
                 yield pa.Table.from_batches([batch])
     except (pa.ArrowInvalid, UnicodeError) as error:
         if not misfits:
@@ -137,3 +151,10 @@ def _blocks(
         ) from error
     if remarks:
         notes.append(f"Skipped, as remarks and not rows: {limits.some(remarks, 3)}.")
+
+
+def _check_quotes(name: str, batch: pa.RecordBatch, separator: str) -> None:
+    """A quote that is never closed swallows all later rows into one last cell, and Arrow does not mind."""
+    first, *later = batch.columns[-1][-1].as_py().split("\n")
+    if len(later) > 1 and not later[-1] and later[0].count(separator) >= batch.num_columns - 1:
+        raise InputError(f"A quote in {name} is never closed. It opens at “{first:.60}”.")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from core.data.grid import Cells
 from core.data.numbers import Style, bare_styles, read_bare
 from core.data.options import Decimal, Kind
 
-Content = np.ndarray | Words | pa.ChunkedArray
+Content: TypeAlias = np.ndarray | Words | pa.ChunkedArray
 """A column as float64 numbers, as text, or as timestamps."""
 
 

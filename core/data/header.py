@@ -74,8 +74,9 @@ def find_header(name: str, rows: Sequence[Sequence[str]], stated: int | None) ->
         return stated - 1 if stated else None, stated
     wide = [position for position, cells in enumerate(filled) if cells > max(filled) / 2]
     body = [[cell.strip() for cell in rows[position]] for position in wide]
+    lower = body[max(1, len(body) // 2) :]
     numeric = [
-        place for place, cells in enumerate(itertools.zip_longest(*body[1:], fillvalue="")) if _mostly_values(cells)
+        place for place, cells in enumerate(itertools.zip_longest(*lower, fillvalue="")) if _mostly_values(cells)
     ]
     skipped = _counts_columns(body, numeric)
     first = next((position for position in wide[skipped:] if _is_data(rows[position], numeric)), len(rows))
@@ -83,7 +84,10 @@ def find_header(name: str, rows: Sequence[Sequence[str]], stated: int | None) ->
     if not above:
         # Sparse rows of data may come before the first wide one.
         start = next(position for position, row in enumerate(rows) if position == first or _is_data(row, numeric))
-        return None, start
+        return start - 1 if start and filled[start - 1] > 1 else None, start
+    # A blank row sets a title or an instrument's settings apart from the table.
+    gap = max((position for position in range(first) if not filled[position]), default=0) if numeric else 0
+    above = [position for position in above if position > gap or not gap] or above
     # pandas and R leave the name of their column of row numbers blank.
     header = max(above, key=lambda position: filled[position] + (not rows[position][0].strip()))
     return header, header + 1 + (header + 1 < first and _is_units(rows[header + 1], numeric))

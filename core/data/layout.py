@@ -66,8 +66,8 @@ def _annotated(entries: list[Entry], images: list[Entry]) -> tuple[list[Example]
     from core.data.labelme import read_annotation
 
     by_stem = defaultdict(list)
-    for image in images:
-        by_stem[image.stem.lower()].append(image)
+    for entry in images:
+        by_stem[entry.stem.lower()].append(entry)
     examples, used = [], set()
     for file in files:
         if annotation := read_annotation(file):
@@ -190,9 +190,9 @@ def _from_indexes(examples: list[Example], indexes: list[Entry]) -> list[str]:
         columns = {role: cells[name] for role, name in found.items() if name}
         if "file" in columns and len(columns) > 1:
             used.append(index.name)
-            for row in zip(*columns.values(), strict=True):
-                file = row[0].replace("\\", "/").removeprefix("./")
-                listed[file] = dict(zip(columns, row, strict=True))
+            for line in zip(*columns.values(), strict=True):
+                file = line[0].replace("\\", "/").removeprefix("./")
+                listed[file] = dict(zip(columns, line, strict=True))
     rows = [_row_for(example.image, listed) for example in examples]
     if not any(rows):
         return []

@@ -1,7 +1,7 @@
 """The one way in for data, from a file, a folder, a name or memory. Readers are imported when they are needed."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -28,8 +28,9 @@ if TYPE_CHECKING:
 
     from core.data.grid import Cells
 
-Source: TypeAlias = "str | Path | Dataset | Table | np.ndarray | torch.Tensor | pd.DataFrame | tuple | list | Mapping"
-"""A path, `sample:NAME` or a named set; or examples in memory: `x`, `(x, y)`, or a dict with the keys of an .npz."""
+Source: TypeAlias = "str | Path | Dataset | Table | np.ndarray | torch.Tensor | pd.DataFrame | Iterable"
+"""A path, `sample:NAME` or a named set; or examples in memory: `x`, `(x, y)`, a dict with the keys of an .npz,
+or a PyTorch Dataset or DataLoader."""
 
 
 @dataclass(frozen=True)
@@ -153,8 +154,19 @@ def _in_memory(source: Any) -> _Found:
         return _in_memory(x if y is None else {"x": x, "y": y})
     if hasattr(source, "columns"):
         return _TableSet("table", {"": source})
+    if any(kind.__module__.startswith("torch.utils.data") for kind in type(source).__mro__):
+        return _in_memory(_collected(source))
     arrays = source if isinstance(source, Mapping) else {"x": source}
     return ArraySet.sort_out("data", {key: Stored.of(_as_array(array)) for key, array in arrays.items()})
+
+
+def _collected(source: Any) -> dict[str, np.ndarray]:
+    """The examples of a PyTorch Dataset or DataLoader, whose items are `x` or `(x, y)`."""
+    batched = hasattr(source, "batch_size")
+    items = source if hasattr(source, "__iter__") else (source[position] for position in range(len(source)))
+    rows = [[_as_array(part) for part in (item if isinstance(item, tuple | list) else [item])] for item in items]
+    join = np.concatenate if batched else _as_array
+    return {role: join(parts) for role, parts in zip("xy", zip(*rows, strict=True), strict=False)}
 
 
 def _as_array(values: Any) -> np.ndarray:

@@ -6,6 +6,7 @@ from PIL import Image
 from core.base.errors import InputError
 
 IGNORE = 255
+_TWO_TONES = "Masks were read as black (class 0) and white (class 1), with greys going to the nearer."
 _COLOUR = 1 << 24
 """Added to a packed colour, to tell it from a grey level or a palette index."""
 
@@ -34,10 +35,13 @@ def number_masks(values: np.ndarray) -> tuple[np.ndarray, list[str]]:
         # Smoothing and JPEG leave a thin fringe of many greys, light and dark, around the white regions.
         fringe = between.sum() > 16 and levels[between].max() > 230
         if levels[-1] > 1 and (fringe or not between.any()):
-            note = "Masks were read as black (class 0) and white (class 1), with greys going to the nearer."
-            return (values > 127).astype(np.uint8), [note] if fringe else []
+            return (values > 127).astype(np.uint8), [_TWO_TONES] if fringe else []
         if levels[between].max(initial=0) <= 32 + 2 * len(levels):
             return values.astype(np.uint8), ["Mask pixels of 255 are ignored."] if levels[-1] == IGNORE else []
+        # A few small masks show only some greys of their fringe, each on a handful of pixels.
+        white = np.count_nonzero(values == IGNORE)
+        if between.sum() > 2 and np.count_nonzero(values) - white < between.sum() * max(white / 50, 3):
+            return (values > 127).astype(np.uint8), [_TWO_TONES]
     if len(levels) >= IGNORE:
         raise InputError(
             f"The masks hold {len(levels):,} different colours. Save them as PNG, with one colour a class."

@@ -36,7 +36,7 @@ def fetch(name: str) -> Path:
 def _download(name: str) -> dict[str, np.ndarray]:
     import torchvision
 
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     # Standard output is kept for results.
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):
         for part in ("train", "test"):

@@ -53,7 +53,7 @@ class Numerals:
 
     @classmethod
     def parse(cls, texts: pa.Array) -> "Numerals":
-        scale = 1
+        scale = np.ones(1)
         if pc.any(pc.match_substring_regex(texts, r"[^\d.,eE+-]|\d-$")).as_py():
             scale = np.where(pc.ends_with(texts, "%").to_numpy(zero_copy_only=False), 100, 1)
             for pattern, replacement in _TIDYING:

@@ -9,6 +9,7 @@ from core.data import limits, pixels
 from core.data.arrays import framed
 from core.data.dataset import Dataset
 from core.data.load import Source, is_table, load_data, load_table
+from core.data.masks import IGNORE
 from core.data.options import DataOptions, Part
 from core.data.table import Column
 
@@ -34,7 +35,7 @@ def summarise(source: Source, options: DataOptions, part: Part | None = None, qu
     """`quick` is for a preview: it decodes only the images that are shown, and lets `options` name absent columns."""
     if is_table(source):
         table = load_table(source, options, part=part, kinds={} if quick else None)
-        label = "no label" if table.label is None else f"the label {table.label.name}"
+        label = "no labels" if table.label is None else f"labels in “{table.label.name}”"
         return Summary(
             f"{limits.count(len(table), 'row')}, with {limits.count(len(table.features), 'feature')} and {label}.",
             len(table),
@@ -50,7 +51,7 @@ def summarise(source: Source, options: DataOptions, part: Part | None = None, qu
     ]
     return Summary(
         f"{limits.count(length, f'{colour} image')} of {pixels.describe((data.shape[2], data.shape[1]))}, "
-        f"with {' and '.join(extras) or 'no labels'}.",
+        f"with {' and '.join(', '.join(extras).rsplit(', ', 1)) or 'no labels'}.",
         length,
         data.notes,
         [] if quick else _classes(data),
@@ -69,8 +70,8 @@ def _classes(data: Dataset) -> list[dict[str, Any]]:
     for number, images in zip(*np.unique(data.y, return_counts=True), strict=True) if data.y is not None else ():
         rows.append({"class": int(number), "name": _name(data.class_names, number), "images": int(images)})
     if data.masks is not None:
-        counts = sum(np.bincount(mask.ravel(), minlength=256) for mask in data.masks)
-        for number in np.flatnonzero(counts[:255]):
+        counts = np.sum([np.bincount(mask.ravel(), minlength=256) for mask in data.masks], axis=0)
+        for number in np.flatnonzero(counts[:IGNORE]).tolist():
             share = round(100 * counts[number] / data.masks.size, 2)
             rows.append({"mask value": int(number), "name": _name(data.mask_names, number), "% of pixels": share})
     return rows

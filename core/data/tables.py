@@ -85,7 +85,7 @@ def _column(
     notes: list[str],
 ) -> Column:
     if kind in ("ignored", "id", "text"):
-        return left_out(name, kind, "left out")
+        return left_out(name, kind, "as chosen")
     if isinstance(content, Words):
         return from_words(name, content, kind, mark, options, notes)
     if isinstance(content, np.ndarray):
@@ -111,4 +111,4 @@ def _find_label(columns: list[Column], settled: set[str], notes: list[str]) -> N
             columns[-place] = left_out(column.name, "ignored", "named like a label")
         else:
             columns[-place] = replace(column, kind="label")
-            notes.append(f"The column {column.name} was taken as the label, and is not a feature.")
+            notes.append(f"The column “{column.name}” was taken to hold the labels, and is not a feature.")

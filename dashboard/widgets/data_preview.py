@@ -1,6 +1,7 @@
 """How the chosen data were read, and the controls that change it."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,19 +11,21 @@ import streamlit as st
 
 from core.base.errors import InputError
 from core.data.dataset import Dataset
+from core.data.entries import stem_of
 from core.data.load import column_names, has_parts, is_table
 from core.data.masks import IGNORE
 from core.data.options import AS_FOUND, KIND_FIELDS, DataOptions, Part
 from core.data.summary import Summary, summarise
 from dashboard.charts.base import gallery
 from dashboard.colours import PALETTE
-from dashboard.options import options_of
+from dashboard.options import Option, options_of
 from dashboard.session import workspace
 from dashboard.widgets.figures import plot
 from dashboard.widgets.settings import setting_widget
 from dashboard.widgets.text import notes, plain
 
 _OPTIONS = {option.name: option for option in options_of(DataOptions)}
+_ACROSS = 3
 _FILE_FORMAT = ("decimal", "date_order", "separator", "header_row", "encoding", "sheet")
 _IMAGE_FORMAT = ("image_size", "image_labels", "pixel_range")
 
@@ -76,32 +79,29 @@ def _summary(source: str, options: DataOptions, part: Part | None) -> Summary:
 
 def _controls(key: str, source: str) -> DataOptions:
     table, parts = _ask("form", source)
-    column_area = st.container()
-    values = _widgets(key, [*["part"] * parts, *(_FILE_FORMAT if table else _IMAGE_FORMAT)])
-    if table:
-        with column_area:
-            values |= _column_choices(key, _ask("columns", source, DataOptions(**values)))
+    formats = [*["part"] * parts, *(_FILE_FORMAT if table else _IMAGE_FORMAT)]
+    choices = ["label", *KIND_FIELDS.values()] if table else []
+    names = choices + formats
+    rows = [st.columns(_ACROSS, vertical_alignment="bottom") for _ in names[::_ACROSS]]
+    places = dict(zip(names, itertools.chain(*rows), strict=False))
+    values: dict[str, Any] = {}
+    # The format comes first, since it decides what the columns are.
+    for name in formats:
+        with places[name]:
+            values[name] = setting_widget(_OPTIONS[name], key)
+    columns = _ask("columns", source, DataOptions(**values)) if table else []
+    for name in choices:
+        with places[name]:
+            values[name] = _choose_columns(_OPTIONS[name], key, columns)
     return DataOptions(**values)
 
 
-def _widgets(key: str, names: Sequence[str]) -> dict[str, Any]:
-    values = {}
-    with st.container(horizontal=True):
-        for name in names:
-            with st.container(width=150):
-                values[name] = setting_widget(_OPTIONS[name], key)
-    return values
-
-
-def _column_choices(key: str, columns: list[str]) -> dict[str, Any]:
-    def common(name: str) -> dict[str, Any]:
-        option = _OPTIONS[name]
-        described = {"label": option.title, "help": option.field.description, "placeholder": "automatic"}
-        return described | {"options": columns, "key": f"{key}.{name}", "persist_state": "session", "width": 200}
-
-    with st.container(horizontal=True):
-        label = st.selectbox(index=None, **common("label"))
-        return {"label": label} | {name: tuple(st.multiselect(**common(name))) for name in KIND_FIELDS.values()}
+def _choose_columns(option: Option, key: str, columns: list[str]) -> Any:
+    common: dict[str, Any] = {"key": f"{key}.{option.name}", "help": option.field.description}
+    if option.many:
+        return st.multiselect(option.title, columns, placeholder="automatic", persist_state="session", **common)
+    choices = [None, *columns]
+    return st.selectbox(option.title, choices, 0, lambda name: name or "(automatic)", persist_state="session", **common)
 
 
 def _show(key: str, summary: Summary) -> None:
@@ -110,8 +110,16 @@ def _show(key: str, summary: Summary) -> None:
         data = summary.images
         plot(gallery(_tinted(data), _captions(data), columns=4, row_height=120), f"{key}.images")
     else:
-        st.dataframe(summary.cells, hide_index=True, height=178)
-        st.dataframe(summary.rows, hide_index=True, height=min(248, 38 + 35 * len(summary.rows)), placeholder="")
+        columns, rows = st.tabs(["Columns", "First rows"])
+        described = [{"column": row["column"], "read as": _reading(row)} for row in summary.rows]
+        columns.dataframe(described, hide_index=True, height=min(248, 38 + 35 * len(described)))
+        rows.dataframe(summary.cells, hide_index=True, height=248)
+
+
+def _reading(row: dict[str, Any]) -> str:
+    gaps = f" ({row['missing']:,} missing)" if row["missing"] else ""
+    kind = {"number": "", "date": "", "category": "category, ", "label": "label, "}.get(row["kind"], "not used: ")
+    return kind + row["read as"] + gaps
 
 
 def _tinted(data: Dataset) -> list[np.ndarray]:
@@ -127,5 +135,5 @@ def _tinted(data: Dataset) -> list[np.ndarray]:
 
 def _captions(data: Dataset) -> list[str]:
     if data.y is None:
-        return [name[-16:] for name in data.names] or [""] * len(data)
+        return [stem_of(name)[:16] for name in data.names] or [""] * len(data)
     return [data.class_names[number][:16] if data.class_names else f"class {number}" for number in data.y]

@@ -47,6 +47,13 @@ def test_every_layout_gives_the_same_images(npz, arrays):
         assert data.y.tolist() == LABELS.tolist()
 
 
+def test_pytorch_datasets_and_loaders():
+    dataset = torch.utils.data.TensorDataset(torch.tensor(IMAGES), torch.tensor(LABELS))
+    for source in dataset, torch.utils.data.DataLoader(dataset, batch_size=2):
+        data = load_data(source)
+        assert np.array_equal(data.x, IMAGES) and np.array_equal(data.y, LABELS)
+
+
 def test_the_sample_has_parts_and_class_names():
     assert has_parts("sample:fashion-mnist")
     assert len(load_data("sample:fashion-mnist")) == 6000

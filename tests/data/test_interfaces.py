@@ -39,5 +39,9 @@ def test_uploads_are_previewed_mended_and_deleted(visitor, tmp_path):
     assert "could have a decimal mark" in visitor.text
     visitor.page.get_by_text("Preview and reading options").click()
     visitor.settle().choose("Decimal mark", "comma").choose("Label column", "<b>kind</b>")
-    assert "2 rows, with 1 feature and the label <b>kind</b>." in visitor.text
+    assert "2 rows, with 1 feature and labels in “<b>kind</b>”." in visitor.text
+    visitor.page.get_by_text("Preview and reading options").click()
+    assert "labels in" in visitor.settle().text
+    visitor.page.get_by_text("Preview and reading options").click()
+    assert "labels in" in visitor.settle().text
     visitor.click("Delete this upload")
