@@ -25,18 +25,19 @@ from core.ownership.thefts import THEFTS
 
 ALPHA = OwnershipConfig().alpha
 Labs = Callable[..., Iterator[Lab]]
-Rows = list[dict[str, object]]
+Rows = list[dict]
 
 
 def thefts(labs: Iterator[Lab]) -> Rows:
     """Seeds on which each model is called "used". The eight are tested together, so p-values are corrected."""
     used: Counter[tuple[str, str]] = Counter()
     queries: dict[str, list[int]] = {}
-    accuracies = []
+    accuracies, agreements = [], []
     for lab in labs:
         models = lab.models()
         victim = models.pop("victim")
         accuracies.append([_accuracy(victim, data) for data in (lab.private, lab.public)])
+        agreements.append(_agreements(models, victim, lab.public))
         for config in (OwnershipConfig(compare=True), OwnershipConfig(labels_only=True)):
             result = infer_ownership(models, lab.private, lab.public, config, victim=victim, spread=lab.spread)
             for suspect in result.suspects:
@@ -52,7 +53,13 @@ def thefts(labs: Iterator[Lab]) -> Rows:
         | {theft: f"{used[name, theft]}/{len(SEEDS)}" for theft in THEFTS}
         | {"independent": f"{used[name, 'independent']}/{2 * len(SEEDS)}", "Queries": f"{np.mean(spent):,.0f}"}
         for name, spent in sorted(queries.items(), key=lambda item: not item[0].startswith("Calibrated"))
-    ]
+    ] + [dict(enumerate(["Agrees with the victim", *(f"{share:.0%}" for share in np.mean(agreements, 0)), ""]))]
+
+
+def _agreements(models: dict[str, Classifier], victim: Classifier, data: Dataset) -> list[float]:
+    """How good a copy each theft is, and an independent model for comparison."""
+    answers = replace(data, y=victim.logits(data.tensor()).argmax(1).numpy())
+    return [_accuracy(models[name], answers) for name in (*THEFTS, "independent-1")]
 
 
 def _accuracy(model: Classifier, data: Dataset) -> float:
@@ -110,15 +117,15 @@ def innocents(labs: Iterator[Lab]) -> Rows:
         {"Public set": shift, "Withheld": withheld[shift]}
         | {
             method: f"{accused[shift, method, True]} ({accused[shift, method, True] + accused[shift, method, False]})"
-            for method in ("Calibrated test", "Labels only", "Blind Walk")
+            for method in ("Calibrated test", "Labels only")
         }
-        | {"MinGD": accused[shift, "MinGD", True]}
+        | {method: accused[shift, method, True] for method in ("Blind Walk", "MinGD")}
         for shift in SHIFTS
     ]
 
 
 def _unchecked_p_values(lab: Lab, public: Dataset, rivals: list[Classifier]) -> tuple[bool, dict[str, list[float]]]:
-    """Whether the checks pass, and what each method says regardless. MinGD is too slow to run for nothing."""
+    """Whether the checks pass, and each method's p-values. The calibrated test runs even if they fail."""
     config = OwnershipConfig()
     pool = pool_sets(lab.private, public, config)
     ground = lay_groundwork(pool, config, SILENT, lab.spread)
@@ -130,7 +137,7 @@ def _unchecked_p_values(lab: Lab, public: Dataset, rivals: list[Classifier]) -> 
         "Labels only": [labels_only.examine(suspect).p_value for suspect in suspects],
     }
     fair = all(check.passed for check in ground.checks)
-    for method in ("blind-walk", "mingd") if fair else ("blind-walk",):
+    for method in ("blind-walk", "mingd") if fair else ():
         test = PaperTest(method, pool, victim, config, SILENT)
         p_values[METHOD_NAMES[method]] = [test.examine(suspect, SILENT).p_value for suspect in suspects]
     return fair, p_values

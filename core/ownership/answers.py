@@ -3,7 +3,7 @@
 import hashlib
 import io
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,12 +81,7 @@ def read_answers(source: str | Path, pool: Pool) -> Answers:
         raise InputError(
             f"{table.name} leaves {(labels == '').sum():,} queries unanswered. A fair test needs them all."
         )
-    # Names go first, since a class may be named by a number that is not its position.
-    as_numbers = pd.to_numeric(labels, errors="coerce")
-    named = labels.map(_key).isin(_numbered(classes)).all() or as_numbers.isna().any()
-    return Answers(
-        positions, as_labels(labels.to_numpy(str) if named else as_numbers.to_numpy(float), classes, table.name)
-    )
+    return Answers(positions, as_labels(labels.to_numpy(str), classes, table.name))
 
 
 def _positions(ids: list[str], pool: Pool, name: str) -> np.ndarray:
@@ -113,16 +108,16 @@ def _class_columns(headings: dict[str, str], classes: Sequence[str]) -> list[str
 
 
 def as_labels(values: np.ndarray, class_names: Sequence[str], name: str) -> np.ndarray:
-    """Class numbers (n,) from numbers or names. A class that the data lacks becomes −1, which is always wrong."""
-    if values.dtype.kind in "biuf":
-        if len(class_names) == 2 and values.dtype.kind == "f" and ((values >= 0) & (values <= 1)).all():
-            return (values > 0.5).astype(np.int64)
-        if not (np.isfinite(values) & (values == np.rint(values))).all():
+    """Class numbers (n,) from names or numbers. A class that the data lacks becomes −1, which is always wrong."""
+    known = {_key(class_name): number for number, class_name in enumerate(class_names)}
+    numbers = np.array([known.get(_key(value), -1) for value in values], np.int64)
+    # Names go first, since a class may be named by a number that is not its position.
+    if (numbers < 0).any() and not np.isnan(plain := pd.to_numeric(values, errors="coerce").astype(float)).any():
+        if len(class_names) == 2 and ((plain >= 0) & (plain <= 1)).all():
+            return (plain > 0.5).astype(np.int64)
+        if (plain != np.rint(plain)).any():
             raise InputError(f"{name} must answer with a class, or with a probability for every class.")
-        numbers = np.where((values >= 0) & (values < len(class_names)), values, -1).astype(np.int64)
-    else:
-        known = _numbered(class_names)
-        numbers = np.array([known.get(_key(value), -1) for value in values], np.int64)
+        numbers = np.where((plain >= 0) & (plain < len(class_names)), plain, -1).astype(np.int64)
     if (numbers < 0).mean() > 0.5 and len(numbers) >= 10:
         raise InputError(f"{name} answers with classes that the data does not have, such as {values[numbers < 0][0]}.")
     return numbers
@@ -138,10 +133,6 @@ def as_logits(values: np.ndarray, class_names: Sequence[str], name: str) -> np.n
     totals = values.sum(1)
     is_share = (values >= 0).all() and any(np.median(np.abs(totals / whole - 1)) < 0.05 for whole in (1, 100))
     return np.log(values.clip(1e-12)) if is_share else values.clip(-1e30)
-
-
-def _numbered(names: Iterable[object]) -> dict[str, int]:
-    return {_key(name): number for number, name in enumerate(names)}
 
 
 def _key(value: object) -> str:

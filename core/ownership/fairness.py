@@ -31,7 +31,7 @@ def check_likeness(pool: Pool, reference_margins: np.ndarray) -> list[Check]:
     def within_classes(features: np.ndarray) -> float:
         return balance_test(features, pool.is_private, pool.labels)
 
-    classes = np.eye(len(pool.class_names), dtype=np.float32)[pool.labels]
+    classes = pool.labels[:, None] == np.unique(pool.labels)
     checks = [
         _check(
             "Same mix of classes",

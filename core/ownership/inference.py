@@ -87,7 +87,7 @@ def infer_ownership(
         write_queries(pool, ground.calibration.queries(), queries_to)
     status = check_seal(seal, private, public)
     return OwnershipResult(
-        finding=" ".join(filter(None, [*_warnings(accused), verdicts.finding(judged, checks)])),
+        finding=" ".join([*_warnings(accused), verdicts.finding(judged, checks, status)]),
         notes=list(dict.fromkeys([status.statement, *skipped, *_notes(pool, accused, ground)])),
         fingerprints={"private": private.fingerprint(), "public": public.fingerprint()} | _fingerprints(accused),
         seconds=seconds,
@@ -114,7 +114,7 @@ def lay_groundwork(pool: Pool, config: OwnershipConfig, progress: Progress, spre
     calibrated = config.model_copy(update={"method": "calibrated"})
     stand_ins = [
         *verdicts.judge({"Honest stand-in": {"calibrated": honest}}, "honest control", calibrated),
-        *verdicts.judge({"Stand-in trained on the data": {"calibrated": trained}}, "trained control", calibrated),
+        *verdicts.judge({"Guilty stand-in": {"calibrated": trained}}, "trained control", calibrated),
     ]
     return Groundwork(checks, calibration, stand_ins)
 
@@ -170,7 +170,8 @@ def _skipped_methods(models: list[Suspect], victim: Suspect | None, config: Owne
 
 
 def _warnings(suspects: list[Suspect]) -> list[str]:
-    return list(dict.fromkeys(suspect.model.warning for suspect in suspects if suspect.model))
+    """Of models that were asked, and that score near chance."""
+    return [f"“{one.name}”: {one.model.warning}" for one in suspects if one.queries and one.model and one.model.warning]
 
 
 def _notes(pool: Pool, suspects: list[Suspect], ground: Groundwork) -> list[str]:

@@ -76,7 +76,7 @@ def run_theft_lab(
     models = describe_models(built, own, unseen)
     return LabResult(
         finding=_finding(models, test),
-        notes=[*test.notes, *other.notes],
+        notes=[*test.notes, *other.notes, *_poor_copies(models)],
         fingerprints=test.fingerprints | {"other": other.fingerprint()},
         seconds=seconds | test.seconds,
         device=device_name(device),
@@ -137,6 +137,14 @@ def _unshared(other: Dataset, *sets: Dataset) -> Dataset:
     if kept.sum() < FEWEST_EXAMPLES:
         raise InputError(f"{other.name} must hold examples that are in neither the private nor the public set.")
     return other.take(kept)
+
+
+def _poor_copies(models: list[LabModel]) -> list[str]:
+    return [
+        f"{model.name} agrees with the victim on only {model.agreement:.0%} of examples, so that theft largely failed."
+        for model in models
+        if model.role == "stolen" and model.agreement < 0.5
+    ]
 
 
 def _finding(models: list[LabModel], test: OwnershipResult) -> str:

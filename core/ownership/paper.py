@@ -19,7 +19,7 @@ from core.ownership.statistics import Comparison, welch_test
 from core.ownership.suspects import Suspect
 
 REGRESSOR_EXAMPLES = 250
-"""A side. They stay out of the test, which would otherwise accuse about one independent model in ten."""
+"""A side, at most. They stay out of the test, which would otherwise accuse about one independent model in ten."""
 FEWEST_PAIRS = 10
 
 
@@ -66,7 +66,7 @@ class PaperTest:
         pairs = np.stack([side[:available] for side in sides], 1)
         affordable = (config.method_budget or math.inf) / (2 * _most_queries(method, victim))
         tested = int(min(config.walk_samples, available // 2, affordable))
-        self.asked, lessons = pairs[:tested].ravel(), pairs[tested : tested + REGRESSOR_EXAMPLES].ravel()
+        self.asked, lessons = pairs[:tested].ravel(), pairs[tested:][: min(REGRESSOR_EXAMPLES, 5 * tested)].ravel()
         self.step = 1.0
         if method == "blind-walk":
             x, y = victim.examples(pool.data.take(lessons[:32]))

@@ -44,8 +44,8 @@ class Pool:
 
 
 def in_parts(data: Dataset) -> list[Dataset]:
-    """Pieces small enough to convert to float32 at once."""
-    step = max(1, 2**20 // data.x[0].size)
+    """Pieces small enough to convert to float32, and to enlarge for a model, at once."""
+    step = min(max(2**20 // data.x[0].size, 1), 256 if data.is_images else len(data))
     return [data.take(slice(start, start + step)) for start in range(0, len(data), step)]
 
 

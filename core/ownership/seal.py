@@ -50,8 +50,13 @@ class Seal(Settings):
         return hashlib.sha256(self.content()).hexdigest()
 
     def sides(self) -> tuple[list[str], list[str]]:
-        """The private and the public hashes: the units lowest in SHA-256("seed:unit") are public."""
-        order = sorted(self.units, key=lambda unit: hashlib.sha256(f"{self.seed}:{unit}".encode()).digest())
+        """The private and the public hashes: the units lowest in SHA-256("salt:unit") are public.
+
+        The salt is the SHA-256 of the seed and all units in order, a line each. With the seed alone, an owner could
+        work out each example's side beforehand, and seal only those that fall where they would frame a suspect.
+        """
+        salt = hashlib.sha256("\n".join([str(self.seed), *sorted(self.units)]).encode()).hexdigest()
+        order = sorted(self.units, key=lambda unit: hashlib.sha256(f"{salt}:{unit}".encode()).digest())
         public = round(self.public_share * len(order))
         return sorted(" ".join(order[public:]).split()), sorted(" ".join(order[:public]).split())
 
@@ -93,8 +98,8 @@ def check_seal(seal: Seal | None, private: Dataset, public: Dataset) -> SealStat
         statement = f"The split does NOT match its seal: examples or labels were added, removed or moved. {_ASSUMPTION}"
         return SealStatus(state="differs", statement=statement, digest=seal.digest())
     statement = (
-        f"The split matches a seal dated {seal.created:%Y-%m-%d}, so it was drawn at random. That date is the owner's "
-        "own word, unless the seal's digest was published or lodged with a third party at the time."
+        f"The split matches a seal dated {seal.created:%Y-%m-%d}, so nobody chose it. That it was drawn once, "
+        "before training, rests on the owner's word unless the seal's digest was published at the time."
     )
     return SealStatus(state="matches", statement=statement, digest=seal.digest())
 

@@ -37,6 +37,11 @@ def draw(count: int, seed: int) -> Points:
     return Points(x, y)
 
 
+def hardest_first(points: Points) -> Points:
+    order = (points.x[:, 0] * (2 * points.y - 1)).argsort()
+    return Points(points.x[order], points.y[order])
+
+
 @dataclass(frozen=True)
 class Vote:
     """Each training point votes with the weight exp(−distance² / 2·width²). A narrow one remembers every point."""

@@ -1,16 +1,21 @@
 """From evidence to verdicts, and from verdicts to a sentence."""
 
-from core.ownership.config import Method, OwnershipConfig
-from core.ownership.result import Check, Evidence, Judgement, Role, Verdict
+from core.ownership.config import METHOD_NAMES, Method, OwnershipConfig
+from core.ownership.result import Check, Evidence, Judgement, Role, SealStatus, Verdict
 from core.ownership.statistics import holm
 
 Findings = dict[Method, Evidence]
+_PROVISOS = {
+    "matches": "",
+    "absent": ", provided that the unsealed split was random",
+    "differs": ", provided that the split was random, although it does not match its seal",
+}
 
 
 def judge(found: dict[str, Findings], role: Role, config: OwnershipConfig) -> list[Judgement]:
     """Correct each method's p-values for the number of models, and let the chosen method decide."""
     corrected: dict[str, Findings] = {name: {} for name in found}
-    for method in ("calibrated", "blind-walk", "mingd"):
+    for method in METHOD_NAMES:
         seen = {name: findings[method] for name, findings in found.items() if method in findings}
         p_values = holm([evidence.raw_p_value for evidence in seen.values()]) if seen else []
         for (name, evidence), p_value in zip(seen.items(), p_values, strict=True):
@@ -33,7 +38,7 @@ def refusal(checks: list[Check]) -> str:
     return f"{failed[0].reason} {failed[0].remedy}" if failed else ""
 
 
-def finding(suspects: list[Judgement], checks: list[Check]) -> str:
+def finding(suspects: list[Judgement], checks: list[Check], seal: SealStatus) -> str:
     if reason := refusal(checks):
         return f"No verdict: comparing these two sets could frame an honest model. {reason}"
     if not suspects:
@@ -44,12 +49,12 @@ def finding(suspects: list[Judgement], checks: list[Check]) -> str:
     if used:
         sentences.append(
             f"{_listed(used, len(suspects))} {'was' if len(used) == 1 else 'were'} built from the private data, "
-            "or from a model trained on it."
+            f"or from a model trained on it{_PROVISOS[seal.state]}."
         )
     if others:
         who = f"the other {len(others)}" if used and len(others) > 1 else _listed(others, len(suspects))
         sentences.append(
-            f"The test is inconclusive for {who}: it found no sign of the data, which is not proof of innocence."
+            f"The test is inconclusive for {who}: it found no clear sign of the data, which is not proof of innocence."
         )
     return " ".join(sentences)
 

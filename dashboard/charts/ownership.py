@@ -1,12 +1,15 @@
 """The figures of an ownership test."""
 
+from collections.abc import Iterator
+from itertools import cycle, repeat
+
 import numpy as np
 import plotly.graph_objects as go
 
 from core.ownership.config import CHECK_LEVEL, METHOD_NAMES, Method
 from core.ownership.result import Evidence, Judgement, LabResult, OwnershipResult
 from dashboard.charts.base import Exhibit, chart, gallery, label
-from dashboard.colours import BLUE, DIVERGING, GREEN, GREY, ORANGE, PALETTE, PURPLE, RED
+from dashboard.colours import BLUE, DIVERGING, GREEN, GREY, ORANGE, PURPLE, RED, SKY
 
 LIMITS = (
     "“Used” shows that the private data shaped the model, directly or through another model. It does not show who "
@@ -27,7 +30,7 @@ _SCORES: dict[Method, str] = {
     "mingd": "Likeness to training data (points)",
 }
 _GRIDS: dict[Method, tuple[str, str, str]] = {
-    "calibrated": ("Where it knows too much", "Difficulty", "Points"),
+    "calibrated": ("Advantage by class", "Difficulty", "Points"),
     "blind-walk": ("Steps to the boundary", "Noise", "Steps"),
     "mingd": ("Distance to each class", "Target class", "L2"),
 }
@@ -96,7 +99,8 @@ def lineup(result: OwnershipResult, method: Method) -> Exhibit:
     return Exhibit(
         "Suspects beside the controls",
         f"How much better each model does on private examples than on public ones, with a {confidence(result)} "
-        "interval. An independent model lies near zero. Controls are models whose truth is known.",
+        "interval. An independent model lies near zero. The two stand-ins were trained for comparison, "
+        "the honest one without the queried examples.",
         chart(traces, "Advantage on private data (points)", "", 110 + 28 * len(examined), **layout),
     )
 
@@ -106,16 +110,20 @@ def confidence(result: OwnershipResult) -> str:
 
 
 def growth(result: OwnershipResult, method: Method) -> Exhibit:
+    def lines(*colours: str) -> Iterator[dict]:
+        return cycle({"color": colour, "dash": dash} for dash in ("solid", "dash") for colour in colours)
+
+    warm, cool, grey = lines(RED, ORANGE, PURPLE), lines(BLUE, SKY, GREEN), repeat({"color": GREY, "dash": "dot"})
     traces = [
         go.Scatter(
             x=evidence.curve_sizes,
             y=evidence.curve_p_values.clip(FLOOR),
             name=_short(one.name),
             mode="lines",
-            line={"color": PALETTE[index % 7]} if one.role == "suspect" else {"color": GREY, "dash": "dot"},
+            line=next(grey if one.role != "suspect" else warm if evidence.p_value < result.config.alpha else cool),
             hovertemplate="%{x} examples: p = %{y:.2g}",
         )
-        for index, (one, evidence) in enumerate(_examined(result, method))
+        for one, evidence in _examined(result, method)
         if one.role != "trained control"
     ]
     layout = {
@@ -126,7 +134,7 @@ def growth(result: OwnershipResult, method: Method) -> Exhibit:
     }
     return Exhibit(
         "Evidence against the number of examples",
-        "Real evidence keeps growing, while chance wanders. The dashed line is the threshold for a single suspect. "
+        "Real evidence keeps growing, while chance wanders. The level line is the threshold for a single suspect. "
         "Only the last point counts: stopping at a lucky one would be cheating.",
         chart(traces, "Examples asked about, private and public together", "", 340, **layout),
     )

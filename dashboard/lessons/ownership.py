@@ -22,14 +22,16 @@ def show() -> None:
 
 @st.fragment
 def _walks() -> None:
-    private, public = toy.draw(100, 1), toy.draw(100, 2)
+    private, public = (toy.hardest_first(toy.draw(100, seed)) for seed in (1, 2))
     first, second, third = st.columns(3)
     source = first.segmented_control(
         "The model learnt from", ["Private points", "Other points"], default="Private points", required=True
     )
     hint = "Each training point votes for its class over about this distance. Narrow votes remember every point."
     width = second.select_slider("Width of a vote", [0.03, 0.06, 0.12, 0.25, 0.5], 0.06, help=hint)
-    number = third.slider("Walk from pair number", 1, len(private.x), 1) - 1
+    hint = "A private and a public point that are about equally hard. Pair 1 lies deepest among the other class."
+    number = third.slider("Walk from pair", 1, len(private.x), 12, help=hint) - 1
+    sentence = st.container()
     model = toy.Vote(private if source == "Private points" else toy.draw(100, 3), width)
     walks = [toy.walk(model, points) for points in (private, public)]
     rays = [
@@ -43,7 +45,8 @@ def _walks() -> None:
         if p_value < ALPHA
         else "The two sets lie about equally far from the boundary: inconclusive."
     )
-    finding(f"{verdict} This private point takes {steps[0]:.0f} steps on average, and this public one {steps[1]:.0f}.")
+    with sentence:
+        finding(f"{verdict} The ringed private point walks {steps[0]:.0f} steps, the public one {steps[1]:.0f}.")
     st.caption(
         "Training bends the boundary away from each point that the model saw. A walk steps along a random ray until "
         "the answer changes, and a point that the model gets wrong scores zero. Widen the votes and the model forgets."
@@ -61,6 +64,7 @@ def _framing() -> None:
         format_func=_FLAWS.__getitem__,
     )
     share = second.slider("Share of public points affected (%)", 0, 60, 40, 5) / 100
+    sentence = st.container()
     honest, private = toy.Vote(toy.draw(100, 3), toy.SMOOTH), toy.draw(200, 4)
     public = toy.spoil(toy.draw(200, 5), flaw, share, honest)
     p_value = _compare(_plane(honest, private, public, []), [toy.walk(honest, points) for points in (private, public)])
@@ -72,7 +76,8 @@ def _framing() -> None:
         outcome = "The checks miss this flaw, which is why only a sealed random split is proof."
     else:
         outcome = "The checks find no difference between the sets."
-    finding(f"This model saw neither set, and the t-test alone {naive}. {outcome}")
+    with sentence:
+        finding(f"This model saw neither set, and the t-test alone {naive}. {outcome}")
     st.caption(
         "The t-test only asks whether private points score higher. It cannot tell a model that remembers them from "
         "a public set that is harder for everybody."
@@ -105,7 +110,7 @@ def _plane(model: toy.Vote, private: toy.Points, public: toy.Points, rays: list[
     axis, classes = model.regions()
     shades = [(0, faded(GREY, 0.05)), (1, faded(ORANGE, 0.3))]
     regions = go.Heatmap(
-        x=axis, y=axis, z=classes.astype(np.int8), colorscale=shades, showscale=False, hoverinfo="skip"
+        x=axis, y=axis, z=classes.astype(np.int8), colorscale=shades, showscale=False, zsmooth="best", hoverinfo="skip"
     )
     dots = [
         go.Scatter(

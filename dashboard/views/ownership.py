@@ -17,10 +17,11 @@ _BADGES = {
 _MEANINGS = {
     "used": "**Shows** that the private data shaped this model, directly or through another model. "
     "**Does not show** who did it, whether they knew, or whether they had permission.",
-    "inconclusive": "**Shows** only that these queries found no sign of the private data. "
+    "inconclusive": "**Shows** only that these queries found no clear sign of the private data. "
     "**Does not show** innocence: a copy that remembers little can pass.",
     "withheld": "**Shows nothing** about this model, either way. The comparison was unfair, so it was not tested.",
 }
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _P_HELP = (
     "How often an independent model would look at least this guilty by luck, allowing for the number of suspects. "
     "It is not the chance that this one is innocent."
@@ -56,7 +57,7 @@ def _card(result: OwnershipResult, suspect: Judgement) -> None:
     if evidence := result.decisive(suspect):
         low, high = evidence.interval
         figures = (
-            ("p-value", f"{evidence.p_value:.2g}", _odds(evidence), _P_HELP),
+            ("p-value", _spelled(evidence.p_value), _odds(evidence), _P_HELP),
             (
                 "Advantage",
                 f"{evidence.effect:+.1f} points",
@@ -73,7 +74,13 @@ def _card(result: OwnershipResult, suspect: Judgement) -> None:
         )
         for (name, value, under, hint), column in zip(figures, st.columns([4, 4, 3], gap="xsmall"), strict=True):
             column.metric(name, value, under, delta_color="off", delta_arrow="off", help=hint)
-    st.caption(_MEANINGS[suspect.verdict])
+    unsealed = suspect.verdict == "used" and result.seal.state != "matches"
+    st.caption(_MEANINGS[suspect.verdict] + " **Assumes** a random split, which no seal confirms." * unsealed)
+
+
+def _spelled(p_value: float) -> str:
+    mantissa, exponent = f"{p_value:.0e}".split("e")
+    return f"{p_value:.2g}" if p_value >= 1e-4 else f"{mantissa} × 10{str(int(exponent)).translate(_RAISED)}"
 
 
 def _odds(evidence: Evidence) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from core.base.errors import InputError
-from core.ownership.answers import read_answers
+from core.ownership.answers import as_labels, read_answers
 from core.ownership.config import OwnershipConfig
 from core.ownership.pool import pool_sets
 
@@ -20,6 +20,21 @@ def queries(infer, tmp_path_factory):
         assert pd.read_csv(io.BytesIO(archive.read("answers.csv"))).id.tolist() == table.index.tolist()
         assert np.array_equal(np.load(io.BytesIO(archive.read("queries.npz")))["x"], table.to_numpy(np.float32))
     return table
+
+
+@pytest.mark.parametrize(
+    ("answers", "classes", "numbers"),
+    [
+        ([-1, 1, 1], ("-1", "1"), [0, 1, 1]),
+        (["2", "10"], ("1", "10", "2"), [2, 1]),
+        (["2.0", "0"], "abc", [2, 0]),
+        ([0.2, 0.9], "ab", [0, 1]),
+        ([False, True], "ab", [0, 1]),
+        ([" B", "zebra"], "abc", [1, -1]),
+    ],
+)
+def test_labels_as_people_give_them(answers, classes, numbers):
+    assert as_labels(np.array(answers), classes, "").tolist() == numbers
 
 
 def test_the_export_hides_sides_and_labels(queries, private):

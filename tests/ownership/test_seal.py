@@ -23,6 +23,12 @@ def test_a_split_depends_on_the_seed_and_not_on_the_order(private):
     assert not np.array_equal(first.is_private, split_data(private, SplitConfig(public_share=0.3, seed=1)).is_private)
 
 
+def test_an_owner_cannot_steer_the_sides_by_leaving_examples_out(private):
+    sides = split_data(private).is_private
+    again = split_data(private.take(slice(2, None))).is_private
+    assert np.mean(again == sides[2:]) == pytest.approx(0.5, abs=0.1)
+
+
 def test_copies_and_groups_stay_on_one_side(private):
     data = replace(private.take(np.r_[0:300, 0:50]), groups=np.r_[np.arange(300) // 3, 100:150])
     sides = split_data(data).is_private
