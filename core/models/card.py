@@ -1,16 +1,20 @@
 """What a model is, as netassay reads it, and how it does on some data."""
 
+import math
+import time
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from core.data.dataset import Dataset
+from core.models.check import examples_to_check
 from core.models.classifier import Classifier
 from core.models.shapes import spell
 
-_PREDICTIONS = 6
+_PREDICTIONS = 5
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class ModelCard:
     predictions: list[dict[str, Any]]
     """For the first few examples: `input`, `predicted`, `confidence`, and `label` if there is one."""
     examples: int
+    """How many the accuracy was measured on."""
     accuracy: float | None
     notes: tuple[str, ...]
     warning: str
@@ -39,25 +44,16 @@ class ModelCard:
             if self.input_shape[1:]
             else f"{self.input_shape[0]} columns",
             "Preprocessing": self.preprocessing,
-            "Classes": f"{len(self.class_names):,}: {names}",
+            "Classes": f"{len(self.class_names):,} ({names})",
         }
         if self.accuracy is not None:
             facts["Accuracy"] = f"{self.accuracy:.2%} on {self.examples:,} labelled examples"
         return facts
 
 
-def model_card(model: Classifier, data: Dataset | None = None) -> ModelCard:
-    """`data` must be matched to the model, as `load_pair` gives it."""
-    predictions, accuracy = [], None
-    if data is not None:
-        # A piece at a time, since floats take four times the memory of stored pixels.
-        pieces = (data.take(slice(start, start + 1024)).tensor() for start in range(0, len(data), 1024))
-        confidence, predicted = torch.cat([model.logits(piece) for piece in pieces]).softmax(1).max(1)
-        accuracy = None if data.y is None else float((predicted.numpy() == data.y).mean())
-        for position in range(min(len(data), _PREDICTIONS)):
-            label = {} if data.y is None else {"label": model.class_names[data.y[position]]}
-            guess = {"predicted": model.class_names[predicted[position]], "confidence": confidence[position].item()}
-            predictions.append({"input": data.names[position] if data.names else position, **label, **guess})
+def model_card(model: Classifier, data: Dataset | None = None, seconds: float = math.inf) -> ModelCard:
+    """`data` must be matched to the model, as `load_pair` gives it. Measuring accuracy stops after `seconds`."""
+    right = np.empty(0) if data is None or data.y is None else _right(model, data, time.monotonic() + seconds)
     return ModelCard(
         model.name,
         model.origin,
@@ -66,12 +62,37 @@ def model_card(model: Classifier, data: Dataset | None = None) -> ModelCard:
         model.class_names,
         model.preprocessing.describe(),
         [{"layer": kind, "output": spell(shape), "weights": weights} for kind, shape, weights in _layers(model)],
-        predictions,
-        0 if data is None else len(data),
-        accuracy,
+        [] if data is None else _predictions(model, data.take(slice(_PREDICTIONS))),
+        len(right),
+        float(right.mean()) if len(right) else None,
         model.notes + (() if data is None else data.notes),
         model.warning,
     )
+
+
+def _right(model: Classifier, data: Dataset, deadline: float) -> np.ndarray:
+    """Whether each example that there is time for is classified right. They are taken in random order."""
+    order = np.random.default_rng(0).permutation(len(data))
+    right = []
+    for positions in np.array_split(order, math.ceil(len(data) / examples_to_check(model.input_shape))):
+        piece = data.take(positions)
+        right.append(model.logits(piece.tensor()).argmax(1).numpy() == piece.y)
+        if time.monotonic() > deadline:
+            break
+    return np.concatenate(right)
+
+
+def _predictions(model: Classifier, data: Dataset) -> list[dict[str, Any]]:
+    confidence, predicted = model.logits(data.tensor()).softmax(1).max(1)
+    return [
+        {
+            "input": data.names[position] if data.names else position,
+            **({} if data.y is None else {"label": model.class_names[data.y[position]]}),
+            "predicted": model.class_names[predicted[position]],
+            "confidence": confidence[position].item(),
+        }
+        for position in range(len(data))
+    ]
 
 
 def _layers(model: Classifier) -> list[tuple[str, tuple[int, ...], int]]:

@@ -36,9 +36,9 @@ def check_preprocessing(model: Classifier, x: Tensor, y: Tensor, options: ModelO
     allowed = [] if model.preprocessing_known else _within(usual, start, options)
     if better := _clearly_better(model, x, y, predicted, allowed):
         model.notes += (
-            f"The model's file does not say how to prepare its input. With {start.describe()} it gets "
-            f"{_share(predicted, y)} of {len(y):,} labelled examples right, and with {better[0].describe()} it gets "
-            f"{_share(better[1], y)}, so that is used. If you know the exact values, give them.",
+            f"The model's file does not say how to prepare its input. Of the usual choices, this fits and is used: "
+            f"{better[0].describe()}. It gets {_share(better[1], y)} of {len(y):,} labelled examples right, "
+            f"against {_share(predicted, y)} without it.",
         )
         model.preprocess_with(better[0])
         predicted = better[1]

@@ -11,6 +11,13 @@ INPUT_VALUES = 3 * 1024 * 1024
 CLASSES = 100_000
 ACTIVATIONS = 500_000_000
 """Values computed by all layers together for one input. A ResNet-152 computes 85 million."""
+GROWTH = 4096
+"""Values held at once, for each value of the input. Batches are sized by their inputs, so this bounds their memory."""
+
+
+def most_held(input_values: int) -> int:
+    """A table's rows are short however wide its model is, but at most 4,096 of them make a batch."""
+    return min(ACTIVATIONS, GROWTH * max(input_values, 64))
 
 
 def require_within(count: float, limit: int, what: str) -> None:

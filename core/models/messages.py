@@ -7,7 +7,7 @@ from pathlib import Path
 from core.base.errors import InputError
 
 _EXPORT_PYTORCH = """\
-    example = torch.rand(2, 3, 32, 32)  # two inputs of your model's shape
+    example = torch.rand(2, 3, 32, 32)  # your shape
     torch.onnx.export(model.eval(), (example,), "model.onnx", external_data=False)"""
 
 _EXPORT_SKLEARN = """\
@@ -25,14 +25,15 @@ class NeedsTrustError(InputError):
     def __str__(self) -> str:
         lines = _EXPORT_SKLEARN if "run sklearn." in self.args[0] else _EXPORT_PYTORCH
         return (
-            f"{self.args[0]} If the file is yours, open it on your own machine with --trust. "
+            f"{self.args[0]} If the file is yours, open it on your own machine and trust it (--trust). "
             f"Otherwise export the model to ONNX where it was made:\n\n{lines}"
         )
 
 
 def needs_architecture(reason: str) -> InputError:
     return InputError(
-        f"{reason} Name it with --arch: a torchvision or timm name, or my_net.py:Net together with --trust. "
+        f"{reason} Name its architecture (--arch): a torchvision or timm name, "
+        "or my_net.py:Net if you trust that file (--trust). "
         f"Or export the model to ONNX where it was made:\n\n{_EXPORT_PYTORCH}"
     )
 

@@ -37,21 +37,22 @@ def load_pair(
     if not isinstance(data_source, Dataset) and is_table(data_source):
         data_source = load_table(data_source, data_options, part=part)
 
-    def read(model: Classifier, count: int | None) -> Dataset:
-        shape, crop = model.input_shape, model.crop_fraction
-        return load_data(data_source, data_options, part=part, shape=shape, crop=crop, limit=count)
-
     first = load_data(data_source, data_options, part=part, limit=1)
     model = load_model(model_source, model_options, data_shape=_usable(first.shape))
     if first.y is None:
         guess_preprocessing(model, model_options)
-        return model, match_data(model, read(model, limit))
-    sample = read(model, examples_to_check(model.input_shape))
+        return model, match_data(model, read_for(model, data_source, data_options, part, limit))
+    sample = read_for(model, data_source, data_options, part, examples_to_check(model.input_shape))
     right = _check(model, sample, model_options)
     if model.other_shape and len(right) and right.float().mean() < _GOOD_ACCURACY:
         model = _better_size(model, model_source, sample, model_options)
     model.preprocessing_known |= len(right) > 0 and not model.warning
-    return model, match_data(model, read(model, limit))
+    return model, match_data(model, read_for(model, data_source, data_options, part, limit))
+
+
+def read_for(model: Classifier, source: Source, options: DataOptions, part: Part | None, limit: int | None) -> Dataset:
+    """Photographs are decoded straight to the model's size, which is quicker and sharper than resizing twice."""
+    return load_data(source, options, part=part, shape=model.input_shape, crop=model.crop_fraction, limit=limit)
 
 
 def match_data(model: Classifier, data: Dataset) -> Dataset:

@@ -1,5 +1,6 @@
 """The card of a chosen model. PyTorch is imported only when one is drawn."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,9 @@ if TYPE_CHECKING:
 
 ChosenData = tuple[str, DataOptions]
 
-_EXAMPLES = 1000
+_MOST_VALUES = 2**25
+"""Enough for the whole test sets of MNIST and CIFAR."""
+_PATIENCE_SECONDS = 3
 _THUMBNAIL = 72
 
 
@@ -42,7 +45,7 @@ def _show_predictions(card: "ModelCard", images: np.ndarray | None) -> None:
         for row, image in zip(card.predictions, images, strict=True):
             truth = f", really {row['label']}" if row.get("label", row["predicted"]) != row["predicted"] else ""
             st.image(
-                image, plain(f"{row['predicted']} {row['confidence']:.0%}{truth}"), _THUMBNAIL, output_format="PNG"
+                image, plain(f"{row['predicted']} ({row['confidence']:.0%}){truth}"), _THUMBNAIL, output_format="PNG"
             )
 
 
@@ -50,16 +53,15 @@ def _show_predictions(card: "ModelCard", images: np.ndarray | None) -> None:
 def _card(source: str, options_json: str, data: tuple[str, str] | None) -> "tuple[ModelCard, np.ndarray | None]":
     """The card, and the images (N, H, W, C) of its predictions."""
     from core.models.card import model_card
-    from core.models.check import examples_to_check
     from core.models.load import load_model
-    from core.models.pairing import load_pair
+    from core.models.pairing import load_pair, match_data, read_for
 
     options = ModelOptions.model_validate_json(options_json)
     if data is None:
         return model_card(load_model(source, options)), None
-    model, examples = load_pair(
-        source, data[0], options, DataOptions.model_validate_json(data[1]), part="test", limit=_EXAMPLES
-    )
-    card = model_card(model, examples.take(slice(examples_to_check(model.input_shape))))
+    data_options = DataOptions.model_validate_json(data[1])
+    model, _ = load_pair(source, data[0], options, data_options, part="test", limit=1)
+    examples = read_for(model, data[0], data_options, "test", _MOST_VALUES // math.prod(model.input_shape))
+    card = model_card(model, match_data(model, examples), _PATIENCE_SECONDS)
     shown = examples.take(slice(len(card.predictions)))
     return card, shown.tensor().permute(0, 2, 3, 1).numpy() if shown.is_images and shown.shape[0] in (1, 3) else None

@@ -20,7 +20,7 @@ from dashboard.widgets.uploads import upload
 
 _HUB_EXAMPLE = f"{HUB_PREFIX}resnet18.a1_in1k"
 _CHOICE_HELP = f"A sample, an upload, or a model that one of your runs made. Or type a timm name, as in {_HUB_EXAMPLE}."
-_UPLOAD_HELP = "ONNX (together with its .data file, if it has one), safetensors or a PyTorch checkpoint."
+_UPLOAD_HELP = "ONNX, safetensors or a PyTorch checkpoint. Choose its .data file or its my_net.py together with it."
 
 _samples = cache(sample_classifiers)
 

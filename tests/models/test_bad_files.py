@@ -142,6 +142,8 @@ SMALL_FILES_THAT_ASK_FOR_MUCH = {
     "deflated": deflated,
     "memo": lambda path: path.write_bytes(b"\x80\x02Nr\xff\xff\xff\x7f."),
     "upsampling": lambda path: torch.save(nn.Sequential(nn.Conv2d(3, 3, 1), nn.Upsample(scale_factor=HUGE)), path),
+    "upsampling, in batches": lambda path: torch.save(nn.Upsample(scale_factor=500), path),
+    "onnx tiles, in batches": graph(node("Tile", "x s", "h"), s=[1, 1, 100, 100]),
     "nested": nested,
     "wide blueprint": lambda path: blueprint(path, width=HUGE**2),
     "blueprint's input": lambda path: blueprint(path, input_shape=[3, HUGE, HUGE]),

@@ -52,7 +52,7 @@ def test_the_usual_preprocessing_that_fits_is_found_even_for_one_input(fashion, 
     model, data = load_pair(Expecting(mean, std, transposed), fashion, limit=1)
     assert model.preprocessing == Preprocessing((mean,), (std,), transposed)
     assert len(data) == 1 and not model.warning
-    assert any("so that is used" in note for note in model.notes) == (model.preprocessing != Preprocessing())
+    assert any("fits and is used" in note for note in model.notes) == (model.preprocessing != Preprocessing())
 
 
 def test_what_the_user_gives_is_kept_and_the_better_choice_is_named(fashion):

@@ -82,4 +82,4 @@ def test_an_uploaded_onnx_model_is_checked_and_scored_after_a_damaged_one(visito
     expect(visitor.page.get_by_text("Preprocessing:")).to_be_visible()
     assert "Preprocessing: no normalisation, transposed" in visitor.text.replace("\u2060", "")
     visitor.fill("Inputs to score", 1).run()
-    assert "Do not rely" not in visitor.finding and "so that is used" in visitor.text
+    assert "Do not rely" not in visitor.finding and "fits and is used" in visitor.text

@@ -45,7 +45,7 @@ def read_onnx(path: Path, given_shape: Shape | None, data_shape: Shape | None) -
     batches = probes(_PROBES * (batch or 1), intake.fed).unflatten(0, (_PROBES, -1))
     takes_bytes = declared.type.tensor_type.elem_type == TensorProto.UINT8
     network = _convert(model, declared, (batches * 255).round() if takes_bytes else batches)
-    exporter = f" from {model.producer_name:.40}" if model.producer_name else ""
+    exporter = "".join(f" from {word:.40}" for word in model.producer_name.split()[:1])
     classifier = assemble(network, intake, f"ONNX{exporter}", names, notes)
     if takes_bytes:
         classifier.preprocess_with(classifier.preprocessing.with_values(BYTES))

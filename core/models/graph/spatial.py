@@ -21,7 +21,7 @@ def pad(
     amounts = {axis % x.ndim: (pads[i], pads[half + i]) for i, axis in enumerate(axes or range(half))}
     pairs = [amounts.get(axis, (0, 0)) for axis in range(x.ndim)]
     padded = math.prod(size + sum(pair) for size, pair in zip(x.shape[1:], pairs[1:], strict=True))
-    limits.require_within(padded, limits.ACTIVATIONS, "values in one padded layer")
+    limits.require_within(padded, 64 * max(1024, math.prod(x.shape[1:])), "values in one padded layer")
     flat = [amount for pair in reversed(pairs) for amount in pair]
     if not any(flat):
         return x

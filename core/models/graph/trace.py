@@ -65,6 +65,7 @@ class _Tracer:
         self.uses = Counter(name for graph in graphs(model.graph) for node in graph.node for name in node.input)
         self.uses.update(output.name for graph in graphs(model.graph) for output in graph.output)
         self.batch = len(example)
+        self.most_held = min(limits.ACTIVATIONS, self.batch * limits.most_held(example[0].numel()))
         self.computed = self.folded = 0
         self.foldable = _SPARE_CONSTANTS + 4 * model.ByteSize()
 
@@ -118,7 +119,7 @@ class _Tracer:
             self.shapes.update({name: tuple(value.shape) for name, value in results.items()})
             self.computed += _size(results.values())
             limits.require_within(self.computed / self.batch, limits.ACTIVATIONS, "values computed for one input")
-            limits.require_within(_size(self.live.values()), limits.ACTIVATIONS, "values held at once")
+            limits.require_within(_size(self.live.values()), self.most_held, "values held at once")
         self.uses.subtract(step.inputs)
         for name in step.inputs:
             if self.uses[name] <= 0:

@@ -1,6 +1,7 @@
 """Whole pickled modules, rebuilt from their stubs if they are made of standard layers alone."""
 
 import importlib
+import math
 import sys
 from collections import OrderedDict
 from typing import Any
@@ -62,13 +63,17 @@ def _layer(name: str, state: dict[str, Any]) -> nn.Module:
 
 
 class _Tally(TorchDispatchMode):
-    computed = 0
+    def __init__(self, input_values: int) -> None:
+        super().__init__()
+        self.computed, self.most_held = 0, limits.most_held(input_values)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
         result = func(*args, **(kwargs or {}))
         if not func.is_view:
             outputs = result if isinstance(result, tuple | list) else [result]
-            self.computed += sum(output.numel() for output in outputs if isinstance(output, Tensor))
+            size = sum(output.numel() for output in outputs if isinstance(output, Tensor))
+            limits.require_within(size, self.most_held, "values in one layer")
+            self.computed += size
             limits.require_within(self.computed, limits.ACTIVATIONS, "values computed for one input")
         return result
 
@@ -76,5 +81,5 @@ class _Tally(TorchDispatchMode):
 def rehearse(network: nn.Module, shape: Shape) -> None:
     """Run on tensors that have sizes but no memory, since one layer's settings can ask for any amount."""
     empty = {key: value.to("meta") for key, value in (*network.named_parameters(), *network.named_buffers())}
-    with torch.no_grad(), _Tally():
+    with torch.no_grad(), _Tally(math.prod(shape)):
         torch.func.functional_call(network, empty, torch.empty(1, *shape, device="meta"))
