@@ -32,8 +32,7 @@ def pick_model(
     place = st.container()
     arrived = _upload("Upload a model", key)
     choices = _choices({})
-    known = st.session_state.get(key, default)
-    st.session_state[key] = arrived[0] if arrived else known if _is_offered(known, choices) else default
+    st.session_state[key] = arrived[0] if arrived else st.session_state.get(key) or default
     source = place.selectbox(label, choices, **_listing(key, choices))
     _require_offered([source], choices)
     return source, _details(key, [source], choices, data, opened=bool(arrived))
@@ -51,7 +50,7 @@ def pick_models(
     place = st.container()
     arrived = _upload("Upload models", key)
     choices = _choices(also or {})
-    kept = [source for source in st.session_state.get(key, default) if _is_offered(source, choices)]
+    kept = list(st.session_state.get(key, default))
     # Someone who uploads their own models no longer wants the samples that were there to begin with.
     st.session_state[key] = list(dict.fromkeys([*([] if arrived and kept == list(default) else kept), *arrived]))
     sources = place.multiselect(label, choices, **_listing(key, choices))
@@ -94,13 +93,9 @@ def _listing(key: str, choices: dict[str, str]) -> dict:
     }
 
 
-def _is_offered(source: str, choices: Mapping[str, str]) -> bool:
-    """What is typed may only name a model on the hub, never a path on the server."""
-    return source in choices or hub_name(source) is not None
-
-
 def _require_offered(sources: Sequence[str], choices: Mapping[str, str]) -> None:
-    if not all(_is_offered(source, choices) for source in sources):
+    """What is typed may only name a model on the hub, never a path on the server."""
+    if not all(source in choices or hub_name(source) for source in sources):
         raise InputError(f"Choose a model from the list, or type a timm name such as {_HUB_EXAMPLE}.")
 
 

@@ -64,7 +64,8 @@ def test_a_shared_server_offers_no_trust(uploads, monkeypatch):
 
 def test_a_path_on_the_server_cannot_be_chosen(tmp_path):
     (tmp_path / "private.onnx").write_bytes(b"\x08")
-    assert picker(str(tmp_path / "private.onnx")).session_state["picked"][0] == "sample:cnn"
+    app = picker(str(tmp_path / "private.onnx"))
+    assert app.session_state["picked"] is None and not app.exception
 
 
 class Transposed(torch.nn.Sequential):
