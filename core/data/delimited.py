@@ -30,12 +30,13 @@ from core.data.sheets import from_rows
 from core.data.text import decode, encoding_of
 
 _BLOCK_BYTES = 1 << 20
+_LINES_IN_A_CELL = 1000
 
 
 def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
     encoding = _known(options.encoding) if options.encoding else encoding_of(entry.name, _telling_block(entry))
     with limits.reading(entry.name, f"a table in the encoding {encoding}"):
-        with io.TextIOWrapper(entry.open(), "utf-8-sig" if encoding == "utf-8" else encoding, newline="") as stream:
+        with _open_text(entry, encoding) as stream:
             lines = list(itertools.islice(stream, HEAD_ROWS))
         separator = find_separator(lines) if options.separator == "auto" else SEPARATORS.get(options.separator, " ")
         if separator == " ":
@@ -55,9 +56,7 @@ def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
     columns = name_columns(_fit_header(entry.name, titles, rows[start:], width) if titles else numbered(width))
 
     def batches(notes: list[str]) -> Iterator[pa.Table]:
-        if any(rows[start:]) or len(lines) == HEAD_ROWS:
-            blocks = _blocks(entry, encoding, separator, columns, line_numbers[start], notes)
-            yield from grid.data_rows(blocks, titles, notes)
+        return grid.data_rows(_blocks(entry, encoding, separator, columns, line_numbers[start], notes), titles, notes)
 
     notes = heading_notes(rows, header, start)
     notes += [] if encoding.startswith("utf") else [f"The text was read in the encoding {encoding}."]
@@ -104,56 +103,66 @@ def _fit_header(name: str, titles: list[str], body: list[list[str]], width: int)
     return titles
 
 
+def _open_text(entry: Entry, encoding: str) -> io.TextIOWrapper:
+    return io.TextIOWrapper(entry.open(), "utf-8-sig" if encoding == "utf-8" else encoding, newline="")
+
+
+def _texts(entry: Entry, encoding: str, skipped_lines: int, size: int) -> Iterator[bytes]:
+    """Blocks of whole rows, in UTF-8. Arrow's own streaming reader can crash Python at exit if left unfinished."""
+    with limits.reading(entry.name, f"a table in the encoding {encoding}"), _open_text(entry, encoding) as stream:
+        list(itertools.islice(stream, skipped_lines))
+        while text := stream.read(size):
+            lines = [text + stream.readline()]
+            quotes = lines[0].count('"') if '"' in lines[0] else 0
+            # A quoted cell may run over several lines. A lone inch mark never finds its partner.
+            while quotes % 2 and len(lines) < _LINES_IN_A_CELL:
+                lines.append(stream.readline())
+                quotes += lines[-1].count('"')
+            yield "".join(lines).encode()
+
+
 def _blocks(
     entry: Entry, encoding: str, separator: str, columns: list[str], skipped_lines: int, notes: list[str]
 ) -> Iterator[pa.Table]:
     misfits: list[pyarrow.csv.InvalidRow] = []
-    remarks: list[str] = []
 
-    def on_misfit(row: pyarrow.csv.InvalidRow) -> str:
-        text = row.text.strip(separator + " \t\x1a")
-        is_remark = text.startswith("#") or (row.actual_columns == 1 and " " in text and re.search(r"[^\W\d]", text))
-        if text.strip("`") and not is_remark:
-            misfits.append(row)
-            return "error"
-        remarks.extend([f"“{text:.60}”"] if text else [])
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        misfits.append(row)
         return "skip"
 
-    try:
-        with entry.open() as stream:
-            reader = pyarrow.csv.open_csv(
-                stream,
-                pyarrow.csv.ReadOptions(
-                    column_names=columns,
-                    skip_rows=skipped_lines,
-                    encoding=encoding.removesuffix("-sig"),
-                    block_size=max(_BLOCK_BYTES, 4096 * len(columns)),
-                    use_threads=False,
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=separator,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=on_misfit,
-                ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string())),
-            )
-            for batch in filter(len, reader):
-                _check_quotes(entry.name, batch, separator)
-                yield pa.Table.from_batches([batch])
-    except (pa.ArrowInvalid, UnicodeError) as error:
-        if not misfits:
-            raise InputError(f"{entry.name} cannot be read as a table. Check its quotes and --encoding.") from error
-        row = misfits[0]
-        raise InputError(
-            f"Line {row.number} of {entry.name} has {limits.count(row.actual_columns, 'cell')} where the table has "
-            f"{len(columns)}: “{row.text:.80}”. The file may be cut short, or a cell may need quotes."
-        ) from error
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+    )
+    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string()), check_utf8=False)
+    line = skipped_lines
+    remarks: list[str] = []
+    for text in _texts(entry, encoding, skipped_lines, max(_BLOCK_BYTES, 4096 * len(columns))):
+        at_once = pyarrow.csv.ReadOptions(column_names=columns, block_size=len(text) + 1, use_threads=False)
+        with limits.reading(entry.name, "a table"):
+            batch = pyarrow.csv.read_csv(pa.BufferReader(text), at_once, parsing, as_text)
+        remarks += filter(None, (_remark(entry.name, row, line, separator) for row in misfits))
+        line += len(batch) + len(misfits)
+        misfits.clear()
+        if len(batch):
+            _check_quotes(entry.name, batch, separator)
+            yield batch
     if remarks:
         notes.append(f"Skipped, as remarks and not rows: {limits.some(remarks, 3)}.")
 
 
-def _check_quotes(name: str, batch: pa.RecordBatch, separator: str) -> None:
+def _remark(name: str, row: pyarrow.csv.InvalidRow, lines_before: int, separator: str) -> str:
+    """A line with the wrong number of cells must be blank, a comment or a sentence."""
+    text = row.text.strip(separator + " \t\x1a`")
+    is_sentence = row.actual_columns == 1 and " " in text and re.search(r"[^\W\d]", text)
+    if "\n" in text or (text and not text.startswith("#") and not is_sentence):
+        raise InputError(
+            f"Line {lines_before + row.number} of {name} has {limits.count(row.actual_columns, 'cell')} where the "
+            f"table has {row.expected_columns}: “{row.text:.80}”. The file may be cut short, or a cell may need quotes."
+        )
+    return text and f"“{text:.60}”"
+
+
+def _check_quotes(name: str, batch: pa.Table, separator: str) -> None:
     """A quote that is never closed swallows all later rows into one last cell, and Arrow does not mind."""
     first, *later = batch.columns[-1][-1].as_py().split("\n")
     if len(later) > 1 and not later[-1] and later[0].count(separator) >= batch.num_columns - 1:

@@ -1,11 +1,13 @@
 """Image files, decoded once each at the size that is wanted."""
 
 import os
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from PIL import Image
 
 from core.base.errors import InputError
 from core.data import limits, pixels
@@ -83,7 +85,9 @@ class ImageSet:
         """The sizes of a few images from all parts, so that the parts and any `limit` share one size."""
         sizes, channels = [], 1
         for example in self.examples[:: -(-len(self.examples) // _SURVEYED)]:
-            image = pixels.open_image(example.image)
+            # Pillow warns of a huge image just before it is refused in plainer words.
+            with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+                image = pixels.open_image(example.image)
             sizes.append(pixels.upright_size(image))
             channels = max(channels, min(3, len(image.getbands())))
         return sizes, channels

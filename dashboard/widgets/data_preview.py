@@ -63,7 +63,8 @@ def _outcome(question: str, source: str, options: str, part: Part | None) -> Any
     try:
         return questions[question]()
     except InputError as error:
-        return InputError(str(error))
+        where = " On this page, that is under Preview and reading options." * (" --" in str(error))
+        return InputError(f"{error}{where}")
 
 
 def _ask(question: str, source: str, options: DataOptions = AS_FOUND, part: Part | None = None) -> Any:
@@ -97,11 +98,17 @@ def _controls(key: str, source: str) -> DataOptions:
 
 
 def _choose_columns(option: Option, key: str, columns: list[str]) -> Any:
-    common: dict[str, Any] = {"key": f"{key}.{option.name}", "help": option.field.description}
+    common: dict[str, Any] = {
+        "key": f"{key}.{option.name}",
+        "help": option.field.description,
+        "persist_state": "session",
+    }
     if option.many:
-        return st.multiselect(option.title, columns, placeholder="automatic", persist_state="session", **common)
-    choices = [None, *columns]
-    return st.selectbox(option.title, choices, 0, lambda name: name or "(automatic)", persist_state="session", **common)
+        return st.multiselect(option.title, columns, placeholder="automatic", **common)
+    # With None among its choices, a select box would be cleared by the Escape key.
+    choices = ["", *columns]
+    chosen = st.selectbox(option.title, choices, 0, lambda name: name or "(automatic)", **common)
+    return chosen or None
 
 
 def _show(key: str, summary: Summary) -> None:

@@ -6,6 +6,7 @@ from PIL import Image
 
 from dashboard.cli.main import main
 
+FOLD = "Preview and reading options"
 AMBIGUOUS = "weight;<b>kind</b>\n1.234;a\n2.500;b\n"
 
 
@@ -31,17 +32,17 @@ def test_uploads_are_previewed_mended_and_deleted(visitor, tmp_path):
     (tmp_path / "weights.csv").write_text(AMBIGUOUS)
     visitor.open("robustness?new=1").upload("Upload data", *images)
     assert "2 grey images of 28 × 28 pixels, with labels." in visitor.text
-    visitor.page.get_by_text("Preview and reading options").click()
+    visitor.page.get_by_text(FOLD, exact=True).click()
     visitor.settle().click("Delete this upload")
     assert "2 grey images" not in visitor.text
 
     visitor.upload("Upload data", tmp_path / "weights.csv")
     assert "could have a decimal mark" in visitor.text
-    visitor.page.get_by_text("Preview and reading options").click()
+    visitor.page.get_by_text(FOLD, exact=True).click()
     visitor.settle().choose("Decimal mark", "comma").choose("Label column", "<b>kind</b>")
     assert "2 rows, with 1 feature and labels in “<b>kind</b>”." in visitor.text
-    visitor.page.get_by_text("Preview and reading options").click()
+    visitor.page.get_by_text(FOLD, exact=True).click()
     assert "labels in" in visitor.settle().text
-    visitor.page.get_by_text("Preview and reading options").click()
+    visitor.page.get_by_text(FOLD, exact=True).click()
     assert "labels in" in visitor.settle().text
     visitor.click("Delete this upload")

@@ -217,6 +217,13 @@ def test_a_slip_far_down_a_long_file_changes_only_its_own_cell(read):
     assert np.array_equal(pd.concat(table.row_batches()).index, np.arange(120_002))
 
 
+def test_blocks_never_split_a_cell_and_lines_are_counted_across_them(read):
+    cells = [f"line {n}\n" * 40 for n in range(4000)]
+    assert read("n,remark\n" + "".join(f'1.5,"{cell}"\n' for cell in cells)).rows()["remark"].tolist() == cells
+    with pytest.raises(InputError, match="Line 300002 "):
+        read("a,b\n" + "1.5,2\n" * 300_000 + "3\n1.5,2\n")
+
+
 def test_rows_stay_as_the_user_wrote_them(read):
     assert read(SAVED_AS["german"]).rows([0]).loc[0, "amount"] == "1.234,5"
 
