@@ -21,7 +21,7 @@ _ROLES = {
     "columns": r"columns|(feature|column) names",
     "masks": r"masks?",
     "groups": r"groups?",
-    "y": r"y|labels?|targets?|arr 1",
+    "y": r"y|(?<!soft )labels?|targets?|arr 1",
     "x": r"x|images?|imgs|data|features|inputs|arr 0",
 }
 _PARTS = {"train": r"train(ing)?", "test": r"test(ing)?|t10k", "val": r"val(id(ation)?)?"}
@@ -47,8 +47,10 @@ class ArraySet:
     def sort_out(cls, name: str, stored: dict[str, Stored]) -> "ArraySet":
         arrays: dict[tuple[str, str], Stored] = {}
         keys: dict[tuple[str, str], str] = {}
-        for key, array in stored.items():
+        for key, array in sorted(stored.items(), key=lambda item: len(item[0])):
             place = ("x" if len(stored) == 1 else _first_named(_ROLES, key), _first_named(_PARTS, key))
+            if place in keys and keys[place].lower() == "_".join(filter(None, place)):
+                continue  # Beside x, an array such as x_mean is something else.
             if place[0] and place in keys:
                 raise InputError(f"{name} holds both {keys[place]} and {key}, and only one can be used. Remove one.")
             arrays[place], keys[place] = array, key

@@ -33,6 +33,7 @@ def npz(tmp_path):
     "arrays",
     [
         {"x": IMAGES, "y": LABELS},
+        {"x_mean": IMAGES[0], "x": IMAGES, "soft_labels": IMAGES / 255, "labels": LABELS},
         {"X": IMAGES.transpose(0, 2, 3, 1), "Y": LABELS[:, None].astype(float)},
         {"images": IMAGES / 255, "labels": np.eye(3)[LABELS]},
         {"x": IMAGES.astype(np.float32), "y": np.array(list("abacb"))},
