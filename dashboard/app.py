@@ -9,6 +9,7 @@ from dashboard.topics import PAGES, TOPICS
 from dashboard.widgets.text import plain, showing_errors
 
 st.set_page_config("netassay", Path(__file__).with_name("icon.svg"), layout="wide", initial_sidebar_state=210)
+st.logo(Path(__file__).with_name("logo.svg"), size="large")
 st.html(Path(__file__).with_name("style.css"))
 
 page = st.navigation(

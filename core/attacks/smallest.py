@@ -44,8 +44,8 @@ def smallest_example(
     best = best.closer(blind)
     suspect = rows[blind.distances <= 0.99 * with_gradients]
     if len(suspect):
-        # From the far side of a flat region there is nothing to follow, so one search starts at the boundary.
-        for index, start in enumerate((goal.inputs, best.examples)):
+        # Fine steps are the more exact. Coarse ones, taken at the boundary, still see something where all else is flat.
+        for index, (start, step) in enumerate(((goal.inputs, nudge / 4), (best.examples, nudge))):
             part = progress.part(0.7 + 0.15 * index, 0.85 + 0.15 * index)
-            best = best.closer_in(suspect, fab(goal[suspect], by_differences(nudge), steps // 3, start[suspect], part))
+            best = best.closer_in(suspect, fab(goal[suspect], by_differences(step), steps // 3, start[suspect], part))
     return Search(best, with_gradients)

@@ -8,7 +8,7 @@ from core.robustness.plane import EXTENT, Look, Plane, ball_outline
 from dashboard.charts.base import chart
 from dashboard.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, faded
 
-_HEIGHT = 350
+_HEIGHT = 400
 
 
 def _line(points: np.ndarray, name: str, colour: str, dash: str = "solid", **more: object) -> go.Scatter:
@@ -49,7 +49,7 @@ def plane_figure(plane: Plane, point: tuple[float, float], look: Look, norm: Nor
         _HEIGHT,
         xaxis=square,
         yaxis=square | {"scaleanchor": "x"},
-        legend={"orientation": "v", "x": 1, "y": 0.5, "yanchor": "middle"},
+        legend={"entrywidth": 0.5, "entrywidthmode": "fraction"},
         hovermode=False,
     )
 

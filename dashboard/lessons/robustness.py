@@ -28,17 +28,16 @@ def _plane() -> Plane:
 
 @st.fragment
 def _distance() -> None:
-    columns = st.columns(4, gap="medium")
+    controls, left, right = st.columns([2, 5, 5], gap="medium")
     point = (
-        columns[0].slider("First feature", -1.8, 1.8, -0.6, 0.05),
-        columns[1].slider("Second feature", -1.8, 1.8, 1.0, 0.05),
+        controls.slider("First feature", -1.8, 1.8, -0.6, 0.05),
+        controls.slider("Second feature", -1.8, 1.8, 1.0, 0.05),
     )
-    radius = columns[2].slider("Radius R", 0.1, 1.5, 0.8, 0.05, help="How far from the point gradients are sampled.")
+    radius = controls.slider("Radius R", 0.1, 1.5, 0.8, 0.05, help="How far from the point gradients are sampled.")
     hint = RobustnessConfig.model_fields["norm"].description
-    norm = columns[3].radio("Norm", NORMS, 1, NORM_NAMES.__getitem__, horizontal=True, help=hint)
+    norm = controls.radio("Norm", NORMS, 1, NORM_NAMES.__getitem__, help=hint)
     look = _plane().look(point, RobustnessConfig(norm=norm, radius=radius, batches=30, batch_size=16))
     target = look.estimate.targets[0]
-    left, right = st.columns(2, gap="medium")
     with left:
         plot(plane_figure(_plane(), point, look, norm, radius), "plane")
     with right:

@@ -62,8 +62,6 @@ def show_step(step: Step) -> None:
     saved = [workspace().find(f"{SAMPLE_PREFIX}{name}") for name in step.samples]
     live = st.query_params.get("run")
     runs = [workspace().find(run_id) for run_id in live.split(",")] if live else saved
-    if ready(runs):
-        _answer(runs)
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Run again live", icon=":material/play_arrow:"):
             st.query_params["run"] = ",".join(submit(run.request()).id for run in saved)
@@ -71,11 +69,13 @@ def show_step(step: Step) -> None:
         topic, shown = topic_of(runs[0].command), ",".join(run.id for run in runs)
         st.page_link(topic.page, label="See the evidence", icon=topic.icon, query_params={"run": shown})
         st.caption("This is a live run." if live else "This is a saved run.")
+    if ready(runs):
+        _answer(runs)
 
 
 def _answer(runs: list[Run]) -> None:
     results = [result_of(run) for run in runs]
-    finding(results[0].finding)
+    finding(f"{runs[0].title}. " * (len(runs) > 1) + results[0].finding)
     shown = joint_exhibits(runs, results) or islice(topic_of(runs[0].command).charts.exhibits(results[0]), 2)
     for picture, column in zip(shown, st.columns(2, gap="medium"), strict=False):
         with column:

@@ -47,11 +47,10 @@ def setting_widget(option: Option, key: str) -> Any:
     if option.choices and option.many:
         return tuple(st.multiselect(options=option.choices, default=default, **common)) or default
     if option.choices or (option.kind is bool and option.optional):
-        choices = [None] * option.optional + list(option.choices or (True, False))
-        index = choices.index(default)
-        return st.selectbox(
-            options=choices, index=index, format_func=lambda value: cell(value) or "automatic", **common
-        )
+        # By name, because a select box that holds None is cleared by the Escape key.
+        values = [None] * option.optional + list(option.choices or (True, False))
+        named = {cell(value) or "automatic": value for value in values}
+        return named[st.selectbox(options=named, index=values.index(default), **common)]
     if option.kind is bool:
         return st.toggle(value=default, **common)
     if option.kind in (int, float) and not option.many:

@@ -48,7 +48,7 @@ def test_the_demo_goes_forward_and_back_and_runs_live(visitor, home):
     visitor.open("demo")
     for number, step in enumerate(STEPS, 1):
         expect(visitor.page.get_by_role("heading", name=step.title)).to_be_visible()
-        expect(visitor.page.locator(".finding")).to_have_text(saved(home, step.samples[0]).finding)
+        expect(visitor.page.locator(".finding")).to_contain_text(saved(home, step.samples[0]).finding)
         expect(visitor.page.locator(".js-plotly-plot").first).to_be_visible()
         visitor.click("Next" if number < len(STEPS) else "Back")
     expect(visitor.page.get_by_role("heading", name=STEPS[-2].title)).to_be_visible()
