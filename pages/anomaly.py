@@ -16,9 +16,9 @@ from dashboard.widgets.uploads import upload, upload_name
 NORMAL, NEW = "sample:anomaly/synthetic-taxi-normal", "sample:anomaly/synthetic-taxi-new"
 PHOTOS = "sample:anomaly/spoiled-photos"
 WAYS = {
-    "One file": "Anomalies may be mixed in. Each item is scored by a model that did not train on it.",
-    "Normal data and new data": "Learn from data known to be normal, then score new data. This finds more.",
-    "A saved detector": "Score new data with the detector of an earlier run.",
+    "One file": "Anomalies may be mixed in.",
+    "Normal data and new data": "Learn from one, and score the other. This finds more.",
+    "A saved detector": "From an earlier run.",
 }
 
 

@@ -66,7 +66,7 @@ def detect_anomalies(
                 fitted.save(Path(files) / DETECTOR_FILE)
             _write_scores(Path(files), study, scores, threshold, explanations)
     return AnomalyResult(
-        finding=wording.finding(study.unit, flags, study.labels, rate, study.mixed),
+        finding=wording.finding(study.unit, flags, study.labels, rate),
         notes=[
             wording.threshold_note(study.unit, len(fitted.normal_scores), rate, study.mixed),
             *study.notes,
@@ -74,7 +74,7 @@ def detect_anomalies(
         ],
         fingerprints=study.fingerprints,
         seconds=seconds,
-        device=device_name(fitted.usual.device),
+        device=device_name(fitted.device),
         config=config,
         unit=study.unit,
         mixed=study.mixed,

@@ -50,12 +50,17 @@ class Detector:
     network: DenseMemAAE | ConvMemAAE
     encoding: Encoding | None
     """None for images."""
-    usual: Tensor
+    usual: dict[str, Tensor]
+    """The errors of training data, which scores are measured against."""
     curves: dict[str, list[float]]
     """The losses during training."""
     false_alarm_rate: float
     normal_scores: np.ndarray
     """Of normal items that it did not train on. Thresholds come from these."""
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
 
     def read(self, source: Source, options: DataOptions, part: Part | None = None) -> Items:
         """Read new data as the training data was read."""
@@ -65,7 +70,7 @@ class Detector:
     def score(self, items: Items, rows: np.ndarray | None = None, progress: Progress = SILENT) -> np.ndarray:
         """(len(rows),) float32. Higher is more abnormal."""
         rows = np.arange(len(items)) if rows is None else rows
-        scores, done = self.usual.new_empty(len(rows)), 0
+        scores, done = torch.empty(len(rows), device=self.device), 0
         for found in self.inspect(items, rows):
             scores[done : done + len(found.scores)] = found.scores
             done += len(found.scores)
@@ -78,10 +83,10 @@ class Detector:
         recipe = self.network.recipe
         size = math.prod(recipe.shape)
         work = max(recipe.slots, size) * self.network.members if self.encoding else size * 4
-        batch = max(1, (2**25 if self.usual.is_cuda else 2**19) // work)
+        batch = max(1, (2**25 if self.device.type == "cuda" else 2**19) // work)
         block = batch * max(1, _READ_AT_ONCE // (batch * size))
         for start in range(0, len(rows), block):
-            x = inputs_of(items, rows[start : start + block], self.encoding).to(self.usual.device)
+            x = inputs_of(items, rows[start : start + block], self.encoding).to(self.device)
             for part in x.split(batch):
                 yield inspect(self.network, part, self.usual)
 
@@ -93,8 +98,9 @@ class Detector:
             false_alarm_rate=self.false_alarm_rate,
             curves=self.curves,
         )
-        tensors = {key: value.cpu().contiguous() for key, value in self.network.state_dict().items()}
-        tensors |= {"usual": self.usual.cpu(), "normal_scores": torch.tensor(self.normal_scores)}
+        parts = self.network.state_dict() | {f"usual.{name}": value for name, value in self.usual.items()}
+        tensors = {key: value.cpu().contiguous() for key, value in parts.items()}
+        tensors["normal_scores"] = torch.tensor(self.normal_scores)
         write_whole(path, safetensors.torch.save(tensors, {METADATA_KEY: header.model_dump_json()}))
 
     @classmethod
@@ -112,7 +118,10 @@ class Detector:
     def _assemble(cls, header: _Header, tensors: dict[str, Tensor], device: torch.device) -> "Detector":
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise ValueError("a weight is not finite")
-        usual, normal_scores = tensors.pop("usual").to(device, copy=True), tensors.pop("normal_scores").numpy().copy()
+        # Copies, because loaded tensors are views of a file that may be replaced.
+        names = [key for key in tensors if key.startswith("usual.")]
+        usual = {key.removeprefix("usual."): tensors.pop(key).to(device, copy=True) for key in names}
+        normal_scores = tensors.pop("normal_scores").numpy().copy()
         with borrowed_global_seed(0):
             network = build_network(header.recipe)
         network.load_state_dict(tensors)

@@ -11,6 +11,7 @@ from core.data import limits
 from core.data.table import Column, Table
 
 DAY = 86_400
+MISSING = "missing"
 _MOST_CATEGORIES = 32
 # A number spans 1 from its least to its greatest value. Set lower, categories and clocks do not drown the numbers.
 _CATEGORY_HEIGHT = 0.5
@@ -56,9 +57,9 @@ class Coding(Settings):
         """The column's own values, spelled as `decode` spells them."""
         values = column.values[rows].tolist()
         if self.kind == "category":
-            return ["missing" if code < 0 else column.categories[code] for code in values]
+            return [MISSING if code < 0 else column.categories[code] for code in values]
         spell = _clock if self.kind == "date" else "{:.10g}".format
-        return ["missing" if np.isnan(value) else spell(value) for value in values]
+        return [MISSING if np.isnan(value) else spell(value) for value in values]
 
     def _features(self, column: Column, rows: np.ndarray) -> np.ndarray:
         values = column.values[rows]

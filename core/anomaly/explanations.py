@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from core.anomaly.detector import Detector, Items
+from core.anomaly.encoding import MISSING
 from core.anomaly.labels import named_labels
 from core.anomaly.networks import DenseMemAAE
 from core.anomaly.result import Cause, Explanation, Recollection
@@ -88,7 +89,7 @@ def _of_rows(
         remembered = network.decoded_slots().cpu().numpy()
         # An odd value drags its own reconstruction along, so the worst column is guessed afresh from the others.
         hidden = owners == worst[:, :1]
-        x = torch.from_numpy(np.where(hidden, np.nan, encoding.encode(table, rows))).to(detector.usual.device)
+        x = torch.from_numpy(np.where(hidden, np.nan, encoding.encode(table, rows))).to(detector.device)
         expected = np.where(hidden & ~hidden.all(1, keepdims=True), fill_gaps(network, x).cpu().numpy(), expected)
     # For each row and cause: the actual value, the expected one, and then each slot's.
     texts = np.empty((*worst.shape, 2 + slots.shape[1]), object)
@@ -100,7 +101,8 @@ def _of_rows(
         texts[index, rank, 2:] = np.array(coding.decode(remembered[:, owners == place][used]), object)[uses]
     for places, parts, cells in zip(worst.tolist(), shares.astype(float).round(4).tolist(), texts, strict=True):
         causes = [Cause(names[p], share, *cell[:2]) for p, share, cell in zip(places, parts, cells, strict=True)]
-        yield {"causes": causes}, cells[:, 2:].T.tolist()
+        telling = [rank for rank, cause in enumerate(causes) if cause.actual not in (cause.expected, MISSING)] or [0]
+        yield {"causes": [causes[rank] for rank in telling]}, cells[telling, 2:].T.tolist()
 
 
 def _of_images(

@@ -108,7 +108,7 @@ def _train(items: Items, rows: np.ndarray, config: AnomalyConfig, progress: Prog
     rows, device = _sample(items, rows, config.seed), choose_device(config.device)
     encoding = Encoding.fit(items, rows) if isinstance(items, Table) else None
     if encoding and not encoding.varies:
-        raise InputError(f"{items.name} has no column of numbers or categories that varies: nothing can be learnt.")
+        raise InputError(f"No number or category varies in the training rows of {items.name}: nothing can be learnt.")
     x = inputs_of(items, rows, encoding).to(device)
     with borrowed_global_seed(derive(config.seed)), torch.enable_grad():
         network = build_network(choose_recipe(config, tuple(x.shape[1:]), len(x), mixed)).to(device)

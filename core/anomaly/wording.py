@@ -8,16 +8,16 @@ from core.data import limits
 from core.data.table import Table
 
 
-def finding(unit: str, flags: np.ndarray, labels: np.ndarray | None, rate: float, mixed: bool) -> str:
+def finding(unit: str, flags: np.ndarray, labels: np.ndarray | None, rate: float) -> str:
     count = int(flags.sum())
     start = f"{count:,} of {limits.count(len(flags), unit)} {'looks' if count == 1 else 'look'} abnormal"
     found = None if labels is None else tally(flags, labels)
     if found and (known := found.caught + found.missed):
         return (
-            f"{start}. They include {found.caught:,} of the {known:,} known to be, "
+            f"{start}. They include {found.caught:,} of the {known:,} known anomalies, "
             f"and {limits.count(found.false_alarms, 'false alarm')}."
         )
-    chance = f"{'Up to about' if mixed else 'About'} {rate * len(flags):,.0f}"
+    chance = f"About {rate * len(flags):,.0f}"
     return f"{start}. {chance} would be flagged even if all were normal, at a false-alarm rate of {rate * 100:g}%."
 
 

@@ -29,8 +29,9 @@ def plane_figure(plane: Plane, point: tuple[float, float], look: Look) -> go.Fig
         mode="lines+markers",
         marker={"color": RED, "symbol": ["x", "circle-open"], "size": 14},
         line={"color": RED, "width": 2},
-        name="Your point, rebuilt at ○",
+        name="Rebuilt at ○",
+        showlegend=False,
     )
     xaxis = {"range": [-EDGE, EDGE], "zeroline": False}
     yaxis = {"range": [-1.3, 1.3], "zeroline": False}
-    return chart([accepted, data, slots, move], "First feature", "Second feature", 310, xaxis=xaxis, yaxis=yaxis)
+    return chart([accepted, data, slots, move], "First feature", "Second feature", 280, xaxis=xaxis, yaxis=yaxis)

@@ -14,13 +14,16 @@ def _plane(slots: int) -> Plane:
 
 @st.fragment
 def show() -> None:
+    st.markdown(
+        "Each network learns from the blue points, and flags what it cannot rebuild. Move the cross; the ring is its rebuilt copy."
+    )
     columns = st.columns(3, gap="medium")
     point = (
         columns[0].slider("First feature", -1.9, 1.9, 0.65, 0.05),
         columns[1].slider("Second feature", -1.2, 1.2, 0.35, 0.05),
     )
     hint = "How many normal patterns the model may remember."
-    slots = columns[2].select_slider("Memory slots", [1, 2, 6, 12, 24, 48], 12, help=hint)
+    slots = columns[2].select_slider("Memory slots", [1, 2, 6, 12, 24, 48], 24, help=hint)
     for column, name, count in zip(
         st.columns(2, gap="medium"), ("Plain autoencoder", "With a memory"), (0, slots), strict=True
     ):
@@ -36,10 +39,9 @@ def show() -> None:
             )
             st.latex(_blend(look) if count else r"\hat x = \text{decoder}(z), \quad z = \text{encoder}(x)")
     st.caption(
-        "Both networks learnt from the blue points alone, and flag what they cannot rebuild. The plain autoencoder "
-        "learns one smooth curve through the data, so it also rebuilds points in the gaps, where nothing normal ever "
-        "was. With a memory, the decoder is given only a blend of remembered patterns, so an odd point is pulled back "
-        "to normal ones and its error is large. Try too few slots, and see the green area swell."
+        "The plain autoencoder learns one smooth curve through the data, so it also rebuilds points in the gaps, where "
+        "nothing normal ever was. With a memory, the decoder is given only a blend of remembered patterns, so an odd "
+        "point is pulled back to normal ones and its error is large. Try too few slots, and see the green area swell."
     )
 
 

@@ -67,7 +67,7 @@ def spoil(photo: np.ndarray, fault: str, random: np.random.Generator) -> np.ndar
     if fault == "negative":
         spoiled = 255 - spoiled
     elif fault == "noisy":
-        spoiled += random.normal(0, 80, photo.shape)
+        spoiled += random.normal(0, 110, photo.shape)
     elif fault == "glare":
         spoiled[top : top + 9, left : left + 9] = 255
     elif fault == "tilted":
