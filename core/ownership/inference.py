@@ -24,8 +24,6 @@ from core.ownership.seal import Seal, check_seal
 from core.ownership.suspects import Source, Sources, Suspect, open_suspects
 from core.runs.spread import LOCAL, Spread
 
-DEFAULTS = OwnershipConfig()
-
 
 @dataclass(frozen=True)
 class Groundwork:
@@ -41,7 +39,7 @@ def infer_ownership(
     suspects: Sources,
     private: load.Source,
     public: load.Source,
-    config: OwnershipConfig = DEFAULTS,
+    config: OwnershipConfig = OwnershipConfig(),
     *,
     victim: Source | None = None,
     controls: Sources = (),

@@ -27,7 +27,6 @@ from core.ownership.suspects import matched, paired
 from core.ownership.thefts import THEFTS, Built, Labelled, Workshop
 from core.runs.spread import LOCAL, Spread
 
-DEFAULTS = LabConfig()
 MOST_VALUES = 2**28
 """In the three sets together: 1 GB as float32."""
 
@@ -36,7 +35,7 @@ def run_theft_lab(
     private: Source,
     public: Source,
     other: Source,
-    config: LabConfig = DEFAULTS,
+    config: LabConfig = LabConfig(),
     *,
     victim: ModelSource | None = None,
     seal: Seal | None = None,

@@ -18,7 +18,6 @@ from core.ownership.identity import class_names_of, content_hashes, labels_of
 from core.ownership.result import SealStatus
 from core.ownership.statistics import groups_of
 
-DEFAULTS = SplitConfig()
 _ASSUMPTION = (
     "A verdict assumes that the examples were divided at random, before anybody had seen a suspect. "
     "Sets picked afterwards can frame an honest model, so a third party should not rely on it."
@@ -69,7 +68,7 @@ class Split(NamedTuple):
     """(N,), in the order of the source."""
 
 
-def split_data(source: Source, config: SplitConfig = DEFAULTS) -> Split:
+def split_data(source: Source, config: SplitConfig = SplitConfig()) -> Split:
     """Divide labelled data at random into a private set, to train on, and a public set, never to train on.
 
     Identical examples, and those of one group, stay on the same side.

@@ -1,9 +1,13 @@
+import io
 import re
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from core.data.dataset import Dataset
+from core.models.load import load_model
 from core.ownership import toy
 from core.ownership.config import OwnershipConfig
 from core.ownership.statistics import welch_test
@@ -15,6 +19,17 @@ def test_a_run_reads_used_for_a_stolen_model_and_inconclusive_for_an_independent
     for name, verdict in (("extracted-labels", "used"), ("independent-1", "inconclusive")):
         assert visitor.page.get_by_role("heading", name=re.compile(rf"^{name}\b.*\b{verdict}$")).count() == 1
     assert "matches a seal" in visitor.text
+
+
+def test_queries_leave_the_page_and_answers_come_back(visitor, tmp_path):
+    visitor.open("ownership?new=1").click("Export queries", "radio").run("Prepare the queries")
+    with zipfile.ZipFile(visitor.download("queries.zip")) as archive:
+        queries = dict(np.load(io.BytesIO(archive.read("queries.npz"))))
+    labels = load_model("sample:ownership/distilled").logits(Dataset(queries["x"]).tensor()).argmax(1)
+    pd.DataFrame({"id": queries["id"], "label": labels}).to_csv(tmp_path / "*their* <b>api.csv", index=False)
+    visitor.open("ownership?new=1").upload("Upload a suspect's answers", tmp_path / "*their* <b>api.csv").run()
+    assert visitor.finding.startswith("“*their* <b>api” was built from the private data")
+    assert visitor.page.get_by_role("heading", name="*their* <b>api").count() == 1
 
 
 def test_the_saved_samples_show_their_evidence(visitor):
