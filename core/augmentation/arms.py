@@ -31,12 +31,12 @@ class Trial:
 
 
 def epochs_of(experiment: Experiment, arm: Arm) -> int:
-    """cutmix-long also gets all the passes that the teachers make, and half a student's for the generator.
+    """cutmix-long also gets all the passes that the teachers make, and one student's for the generator.
 
     It is counted in passes, not by the clock, so that a run gives the same numbers on a busy machine.
     """
     config, epochs = experiment.config, experiment.schedule.epochs
-    return round(epochs * (1.5 + config.teachers * (config.folds - 1))) if arm == "cutmix-long" else epochs
+    return round(epochs * (2 + config.teachers * (config.folds - 1))) if arm == "cutmix-long" else epochs
 
 
 def soft_labels(experiment: Experiment, trial: Trial) -> np.ndarray:
@@ -61,7 +61,11 @@ def transform_of(experiment: Experiment, trial: Trial) -> PatchesAndLabels:
         side = regions.square_side(trial.mask_size, experiment.shape)
         generator, views = trial.generator.restore(experiment), round(generated * experiment.schedule.epochs)
         patches, corners = draw_bank(experiment, generator, side, views, derive(trial.seed, 3))
-    transform = PatchesAndLabels(soft_labels(experiment, trial), patches, corners, generated, real, experiment.shape)
+    targets = soft_labels(experiment, trial)
+    if experiment.segments:
+        # In steps of 1/256, a pixel's labels compress to a small part of their size.
+        targets = (targets * 256).round() / 256
+    transform = PatchesAndLabels(targets, patches, corners, generated, real, experiment.shape)
     return transform.to(experiment.device)
 
 

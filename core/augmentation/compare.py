@@ -59,11 +59,10 @@ def compare_augmentations(
     teaching = pooled(trained.teachings) if trained.teachings else None
     labels = evidence.label_evidence(experiment, teaching, own) if teaching else None
     models = {arm: experiment.model(weights=repeats[0].weights) for arm, repeats in students.items()}
-    notes = [*standings.clear_leads(), _describe(experiment, own, separate), *own.notes]
 
     if output is not None:
         folder = Path(output)
-        take_home.write_student(folder, experiment, models[standings.ranked[0]])
+        take_home.write_student(folder, experiment, models[standings.overall[0]])
         if teaching:
             take_home.write_labels(folder, experiment, teaching, own)
         if recipe := next((arm for arm in _EXPORTED if arm in arms), None):
@@ -72,7 +71,7 @@ def compare_augmentations(
 
     return AugmentResult(
         finding=standings.sentence() + about_labels(labels),
-        notes=list(dict.fromkeys([*notes, *(separate.notes if separate else ())])),
+        notes=[*standings.notes(), _describe(experiment, own, separate), *_reading_notes(own, separate)],
         fingerprints={"data": own.fingerprint()} | ({"test": separate.fingerprint()} if separate else {}),
         seconds=trained.seconds,
         device=device_name(experiment.device),
@@ -91,6 +90,13 @@ def compare_augmentations(
         labels=labels,
         predictions=evidence.predictions(experiment, models),
     )
+
+
+def _reading_notes(own: Dataset, separate: Dataset | None) -> list[str]:
+    """How the data was read. That its train part trains and its test part tests goes without saying."""
+    both = dict.fromkeys([*own.notes, *(separate.notes if separate else ())])
+    obvious = {f"The {part} part of {own.name} was used." for part in ("train", "test")}
+    return [note for note in both if note not in obvious or not obvious <= both.keys()]
 
 
 def _describe(experiment: Experiment, own: Dataset, separate: Dataset | None) -> str:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -45,12 +46,16 @@ def _thinned(experiment: Experiment, values: np.ndarray) -> np.ndarray:
 
 
 def _varied(experiment: Experiment) -> np.ndarray:
-    """A few test images, taken from each kind in turn. Masks with nothing on them come last."""
+    """A few test images, taken from each kind in turn. Empty masks, and a group's later images, come last."""
     kinds = kinds_of(experiment.labels[experiment.testing])
-    turn = np.empty(len(kinds), np.int64)
-    for kind in np.unique(kinds):
-        turn[kinds == kind] = np.arange(np.sum(kinds == kind))
-    return experiment.testing[np.lexsort((turn, experiment.segments & (kinds == 0)))[:SAMPLES]]
+    groups = experiment.testing if experiment.groups is None else experiment.groups[experiment.testing]
+    order = np.lexsort((_turns(kinds), _turns(groups), experiment.segments & (kinds == 0)))
+    return experiment.testing[order[:SAMPLES]]
+
+
+def _turns(values: np.ndarray) -> np.ndarray:
+    """How many equal values come before each."""
+    return pd.Series(values).groupby(values).cumcount().to_numpy()
 
 
 @torch.no_grad()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -22,6 +22,7 @@ Augment = Callable[[Tensor, Tensor], Batch]
 """Images (B, C, H, W) in [0, 1] and their positions (B,) -> the images and soft labels to train on."""
 
 Weights = dict[str, np.ndarray]
+MOST_WEIGHT = 5
 
 
 def weights_of(network: nn.Module) -> Weights:
@@ -120,22 +121,24 @@ class Experiment:
             return jitter(*augment(unit(images[drawn]), places[drawn]), self.config.flip)
 
         model, schedule = self.model(seed), replace(self.schedule, **changes)
-        loss = partial(nn.functional.cross_entropy, weight=self._class_weights())
+        weights = None if self.class_weights is None else torch.tensor(self.class_weights, device=self.device)
+        loss = partial(nn.functional.cross_entropy, weight=weights)
         return model, train(model, len(positions), batches, schedule, seed, loss=loss, progress=progress, curve=curve)
 
     @torch.no_grad()
     def predict(self, model: nn.Module, positions: np.ndarray) -> np.ndarray:
         """Probabilities (N, K) as float32, or (N, K, H, W) as float16."""
-        model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        model.to(memory_format=torch.channels_last)
         kind = torch.float16 if self.segments else torch.float32
         with reduced_precision(model):
             parts = [model(self.tensor(chunk)).float().softmax(1).to(kind) for chunk in self.chunks(positions)]
         return torch.cat(parts).cpu().numpy()
 
-    def _class_weights(self) -> Tensor | None:
-        """Pixels count by 1 / sqrt(their class's share). Otherwise a segmenter learns to see only background."""
+    @cached_property
+    def class_weights(self) -> np.ndarray | None:
+        """(K,): pixels count by 1 / sqrt(their class's share), or a segmenter would learn to see only background."""
         if not self.segments:
             return None
         pixels = sum(np.bincount(self.labels[position].ravel(), minlength=256) for position in self.training)
         counts = np.maximum(np.asarray(pixels)[: self.classes], 1)
-        return torch.tensor(np.minimum(np.sqrt(counts.max() / counts), 20), dtype=torch.float32, device=self.device)
+        return np.minimum(np.sqrt(counts.max() / counts), MOST_WEIGHT).astype(np.float32)

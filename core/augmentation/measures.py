@@ -55,7 +55,7 @@ def regions_found(predicted: np.ndarray, truth: np.ndarray) -> float | None:
     for guess, mask in zip(predicted, truth, strict=True):
         for number in np.setdiff1d(mask, [0, IGNORED]):
             regions, count = ndimage.label(mask == number, np.ones((3, 3)))
-            found += np.count_nonzero(np.unique(regions[guess == number]))
+            found += int(np.count_nonzero(np.unique(regions[guess == number])))
             total += count
     return 100 * found / total if total else None
 

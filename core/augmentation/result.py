@@ -63,7 +63,7 @@ class PatchEvidence(Record):
         place = (self.epochs.index(epoch), self.sizes.index(size), self.centres.index(down), self.centres.index(across))
         side = max(1, round(size * min(image.shape[1:])))
         planes = [Image.fromarray(plane) for plane in self.drawings[(*place, sample)]]
-        patch = np.stack([plane.resize((side, side), Image.Resampling.BILINEAR) for plane in planes])
+        patch = np.stack([np.asarray(plane.resize((side, side), Image.Resampling.BILINEAR)) for plane in planes])
         top, left = (int(at * length) - side // 2 for at, length in zip((down, across), image.shape[1:], strict=True))
         box = np.s_[:, max(top, 0) : top + side, max(left, 0) : left + side]
         height, width = image[box].shape[1:]
@@ -129,9 +129,9 @@ class AugmentResult(Result):
     arms: dict[Arm, ArmResult]
     sweep: dict[float, Score]
     leader: Arm
-    """The arm with the best mean."""
+    """Of the arms that took equal steps, the one with the best mean."""
     winner: Arm | None
-    """The leader, if it is ahead of every other arm beyond noise."""
+    """The leader, if it is ahead of all of those beyond noise."""
     noise: Array | None
     """(A, A), in the order of `arms`: the gap between two arms that chance alone reaches one time in twenty."""
     patches: PatchEvidence | None

@@ -58,6 +58,10 @@ def consult(experiment: Experiment, teachers: Sequence[Teacher]) -> Teaching:
     out_of_fold, ensemble = np.zeros((2, *shape), np.float32)
     for teacher in teachers:
         probabilities = experiment.predict(experiment.model(weights=teacher.weights), own)
+        if experiment.class_weights is not None:
+            # A weighted loss inflates rare classes. Left in the labels, the student's loss would inflate them again.
+            deflated = probabilities / experiment.class_weights[:, None, None]
+            probabilities[:] = deflated / deflated.sum(1, keepdims=True)
         ensemble += probabilities / len(teachers)
         out_of_fold[teacher.unseen] += probabilities[teacher.unseen] / experiment.config.teachers
     held_out = np.setdiff1d(own, experiment.training)

@@ -12,7 +12,7 @@ from core.training.networks import Blueprint, build_network
 
 CLASSES, POINTS, FOLDS = 3, 210, 5
 AXIS = np.linspace(-1, 1, 60)
-_SCHEDULE = Schedule(epochs=40, batch_size=POINTS, learning_rate=0.05)
+_SCHEDULE = Schedule(epochs=80, batch_size=POINTS, learning_rate=0.05)
 
 
 def _grid(axis: np.ndarray) -> np.ndarray:

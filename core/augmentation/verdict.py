@@ -7,6 +7,7 @@ import numpy as np
 from core.augmentation.config import Arm
 from core.augmentation.result import LabelEvidence
 
+_LONG: Arm = "cutmix-long"
 _IN_A_SENTENCE: dict[Arm, str] = {
     "none": "no augmentation",
     "dropout": "region dropout",
@@ -29,17 +30,25 @@ class Standings:
     segments: bool
 
     @property
-    def ranked(self) -> list[Arm]:
+    def overall(self) -> list[Arm]:
+        """All arms, best first."""
         return sorted(self.means, key=self.means.__getitem__, reverse=self.segments)
+
+    @property
+    def ranked(self) -> list[Arm]:
+        """Those that took equal steps, among which the winner is chosen."""
+        return [arm for arm in self.overall if arm != _LONG] or self.overall
+
+    def differ(self, one: Arm, other: Arm) -> bool:
+        """Whether the gap between two arms is beyond noise."""
+        place = list(self.means).index
+        gap = abs(self.means[one] - self.means[other])
+        return self.noise is not None and bool(gap > self.noise[place(one), place(other)])
 
     @property
     def beaten(self) -> list[Arm]:
         """The arms that the leader is ahead of beyond noise, nearest first."""
-        if self.noise is None:
-            return []
-        leader, *others = self.ranked
-        margins = dict(zip(self.means, self.noise[list(self.means).index(leader)], strict=True))
-        return [arm for arm in others if abs(self.means[arm] - self.means[leader]) > margins[arm]]
+        return [arm for arm in self.ranked[1:] if self.differ(self.ranked[0], arm)]
 
     @property
     def winner(self) -> Arm | None:
@@ -52,20 +61,27 @@ class Standings:
         if not others:
             return f"With {name}, the model {does}."
         if self.winner:
-            return (
-                f"{name[0].upper()}{name[1:]} wins: its model {does}, against {self._versus(others[0])}, the next best."
-            )
+            runner_up = self._versus(others[0])
+            return f"At equal training steps, {name} wins: its model {does}, against {runner_up}, the next best."
         rival = next(arm for arm in others if arm not in self.beaten)
         opening = "One repeat cannot name a winner" if self.noise is None else "No recipe beats all the others"
         ending = "" if self.noise is None else ", a gap within noise"
         return f"{opening}: with {name} the model {does}, against {self._versus(rival)}{ending}."
 
-    def clear_leads(self) -> list[str]:
-        """A note for when the leader beats some arms but not all."""
-        if self.winner or not self.beaten:
-            return []
-        beaten = ", ".join(f"{_IN_A_SENTENCE[arm]} ({self.means[arm]:.1f}%)" for arm in self.beaten)
-        return [f"Beyond noise, {_IN_A_SENTENCE[self.ranked[0]]} is ahead of {beaten}."]
+    def notes(self) -> list[str]:
+        """What the extra time would do for CutMix, and whom the leader beats if that is not everyone."""
+        leader, notes = self.ranked[0], []
+        if _LONG in self.means and leader != _LONG:
+            side = "ahead of" if self.overall[0] == _LONG else "behind"
+            surely = "beyond" if self.differ(_LONG, leader) else "but within"
+            notes.append(
+                f"Trained for as long as teachers, generator and student together, CutMix reaches "
+                f"{self.means[_LONG]:.1f}%: {side} {_IN_A_SENTENCE[leader]}, {surely} noise."
+            )
+        if self.beaten and not self.winner:
+            beaten = ", ".join(f"{_IN_A_SENTENCE[arm]} ({self.means[arm]:.1f}%)" for arm in self.beaten)
+            notes.append(f"Beyond noise, {_IN_A_SENTENCE[leader]} is ahead of {beaten}.")
+        return notes
 
     def _versus(self, arm: Arm) -> str:
         return f"{self.means[arm]:.1f}% with {_IN_A_SENTENCE[arm]}"

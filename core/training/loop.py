@@ -57,7 +57,7 @@ def train(
     """Train in place, on the network's device, on `size` examples. Returns each epoch's mean loss."""
     device = next(network.parameters()).device
     generator = make_generator(seed, 0, device=device)
-    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last).train()
     muon = Muon(normalised_filters(network))
     others = [weight for weight in network.parameters() if weight not in muon.velocities]
     adam = torch.optim.AdamW(others, weight_decay=schedule.weight_decay, fused=True)
@@ -85,5 +85,5 @@ def train(
                 progress((step + 1) / steps)
             losses.append(total.item() / per_epoch)
             progress.point(curve, losses[-1])
-    network.to(memory_format=torch.contiguous_format).eval().zero_grad()  # type: ignore[call-overload]
+    network.to(memory_format=torch.contiguous_format).eval().zero_grad()
     return losses

@@ -43,7 +43,7 @@ def stages_exhibit(patches: PatchEvidence) -> Exhibit:
     return Exhibit(
         "From image to patched image",
         STAGES_CAPTION,
-        stages_figure(patches.stages(0, patches.epochs[-1], 0.375, 0.3, 0.3)),
+        stages_figure(patches.stages(0, patches.epochs[-1], 0.375, 0.5, 0.5)),
     )
 
 

@@ -29,7 +29,7 @@ def _mixing() -> None:
     labels = result.labels
     agrees = (labels.teacher.argmax(1) == labels.given) & ~labels.planted
     examples = {
-        "An ambiguous image": np.flatnonzero(agrees)[np.abs(labels.teacher[agrees].max(1) - 0.5).argmin()],
+        "An ambiguous image": np.flatnonzero(agrees)[np.sort(labels.teacher[agrees])[:, -2].argmax()],
         "A clear image": np.flatnonzero(agrees)[-1],
         "A wrong label": labels.planted.argmax(),
     }
@@ -85,15 +85,15 @@ def _wrong_labels() -> None:
         with column:
             st.markdown(f"**{title}: {error:.0%} wrong**")
             plot(plane_figure(AXIS, predicted, toy.points, toy.teaching.given, toy.wrong), title)
-    teaching, point = toy.teaching, int(toy.teaching.doubt().argmax())
+    teaching, point = toy.teaching, int(np.abs(toy.teaching.doubt() - 0.8).argmin())
     rate, belief = teaching.noise.rate, teaching.belief(point)
     st.latex(
         r"P(\text{label is right}) = \frac{q\,(1 - r)}{q\,(1 - r) + (1 - q)\,r/2}"
-        rf" = \frac{{{belief:.4f} \cdot {1 - rate:.3f}}}{{{belief:.4f} \cdot {1 - rate:.3f} + {1 - belief:.4f} \cdot "
+        rf" = \frac{{{belief:.3f} \cdot {1 - rate:.3f}}}{{{belief:.3f} \cdot {1 - rate:.3f} + {1 - belief:.3f} \cdot "
         rf"{rate / 2:.3f}}} = {1 - teaching.doubt()[point]:.3f}"
     )
     st.caption(
-        "The true classes are three equal sectors, and large marks are wrong labels. Alone, the student builds islands "
-        "around them. The formula is for the most doubted point: q is the teachers' belief in its label, and r the "
+        "The true classes are three equal sectors, and large marks are wrong labels. Alone, the student bends its "
+        "borders to fit them. The formula is for one doubted point: q is the teachers' belief in its label, and r the "
         "share of wrong labels that they estimate."
     )

@@ -55,7 +55,7 @@ def _comparison(result: AugmentResult) -> None:
     for column, curve in zip(st.columns(len(curves), gap="medium"), curves, strict=True):
         with column:
             exhibit(curve)
-    st.caption(f"The model to download is the first repeat of the leading recipe: {ARM_TITLES[result.leader]}.")
+    st.caption("The model to download is the first repeat of the recipe with the best score.")
 
 
 def _patches(patches: PatchEvidence, key: str) -> None:
@@ -69,8 +69,8 @@ def _patch_gallery(patches: PatchEvidence, key: str) -> None:
     columns = st.columns(5, gap="medium")
     sample = columns[0].number_input("Image", 1, len(patches.images), key=f"image.{key}") - 1
     size = columns[1].select_slider("Mask size", patches.sizes, 0.375, percent, f"size.{key}", "A share of the side.")
-    across = columns[2].select_slider("Across", patches.centres, 0.3, percent, f"across.{key}")
-    down = columns[3].select_slider("Down", patches.centres, 0.3, percent, f"down.{key}")
+    across = columns[2].select_slider("Across", patches.centres, 0.5, percent, f"across.{key}")
+    down = columns[3].select_slider("Down", patches.centres, 0.5, percent, f"down.{key}")
     hint = "How long the generator had trained. At 0 it has learnt nothing."
     epoch = columns[4].select_slider("Generator epoch", patches.epochs, patches.epochs[-1], key=f"at.{key}", help=hint)
     plot(images.stages_figure(patches.stages(sample, epoch, size, down, across)), "stages")

@@ -132,6 +132,12 @@ def test_a_winner_is_named_only_beyond_noise():
     assert _winner(random, [0.3, 0.3, 0.1], repeats=1) is None
 
 
+def test_longer_training_is_reported_beside_the_winner():
+    standings = Standings({"cutmix": 16, "best": 13, "cutmix-long": 11}, np.ones((3, 3)), segments=False)
+    assert standings.winner == "best" and "13.0%" in standings.sentence()
+    assert standings.notes()[0].endswith("11.0%: ahead of the improved recipe, beyond noise.")
+
+
 def test_the_networks_have_the_papers_sizes():
     with torch.device("meta"):
         generator = Generator((3, 512, 512), 32, inpaints=False)

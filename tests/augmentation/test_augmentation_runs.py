@@ -49,7 +49,7 @@ def test_every_arm_learns_under_equal_steps(taken_home):
     result, _ = taken_home
     assert all(result.score(arm).mean < 25 for arm in get_args(Arm))
     assert {len(found.losses) for arm, found in result.arms.items() if arm != "cutmix-long"} == {5}
-    assert len(result.arms["cutmix-long"].losses) == 12
+    assert len(result.arms["cutmix-long"].losses) == 15
     assert len({tuple(found.losses) for found in result.arms.values()}) == len(result.arms)
     assert list(result.sweep) == [0.5]
     assert result.winner is None and "cannot name a winner" in result.finding
