@@ -1,6 +1,7 @@
 """Several runs side by side."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import streamlit as st
 
@@ -28,7 +29,7 @@ def compare(runs: Sequence[Run]) -> None:
                 st.header(plain(run.title), anchor=False)
                 finding(result.finding)
                 notes(result.notes)
-                for shown in [] if joint else topic.charts.exhibits(result)[:1]:
+                for shown in [] if joint else islice(topic.charts.exhibits(result), 1):
                     exhibit(shown, f"compared.{run.id}")
                 st.code(command_line(run.request()), "bash", wrap_lines=True)
                 st.page_link(topic.page, label="See the evidence", query_params={"run": run.id}, icon=topic.icon)

@@ -1,6 +1,5 @@
 """One question on the first page."""
 
-import plotly.graph_objects as go
 import streamlit as st
 
 from core.base.files import SAMPLE_PREFIX
@@ -18,7 +17,7 @@ def answer_card(topic: Topic) -> None:
     with showing_errors():
         finding(result_of(workspace().find(run_id)).finding)
         shown = first_exhibit(run_id)
-        plot(go.Figure(shown.figure), topic.name, alt=shown.title)
+        plot(shown.figure, topic.name, alt=shown.title)
         st.caption(plain(shown.title), help=plain(shown.caption))
     with st.container(horizontal=True):
         st.page_link(topic.page, label="See the evidence", icon=":material/query_stats:", query_params={"run": run_id})
@@ -28,4 +27,4 @@ def answer_card(topic: Topic) -> None:
 @st.cache_resource(show_spinner=False)
 def first_exhibit(sample_id: str) -> Exhibit:
     run = workspace().find(sample_id)
-    return topic_of(run.command).charts.exhibits(result_of(run))[0]
+    return next(iter(topic_of(run.command).charts.exhibits(result_of(run))))

@@ -120,7 +120,7 @@ def test_ten_visitors_three_of_them_running_see_only_their_own(browser, classroo
         visitor.page.get_by_role("combobox", name="Model").first.click()
         expect(visitor.page.get_by_role("option").first).to_be_visible()
         offered = [name for name in visitor.page.get_by_role("option").all_inner_texts() if "secret" in name]
-        assert offered == [f"Upload: secret{number}.safetensors"] * (number < 3)
+        assert offered == [f"Yours: secret{number}.safetensors"] * (number < 3)
     watchers[0].page.goto(runners[1].page.url)
     expect(watchers[0].page.locator(".problem")).to_contain_text("no saved run")
     for visitor in visitors:

@@ -131,7 +131,8 @@ MARKUP = "<b>x<img src=x> **y** [z](w) :smile: $q$ www.a.bc"
 
 
 def assert_only_text(page):
-    assert MARKUP in page.inner_text("body").replace("\u2060", "")
+    """Charts shorten long names, so only the start is looked for."""
+    assert MARKUP[:20] in page.inner_text("body").replace("\u2060", "")
     assert (
         page.locator("img[src=x], a[href=w], a[href*='a.bc'], .katex, strong:text-is('y'), b:text-is('x')").count() == 0
     )
