@@ -16,7 +16,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks import anomaly_protocol as protocol
-from benchmarks.anomaly_protocol import Split, measure, memaae, neighbours, print_aucs, print_table, pyod
+from benchmarks.anomaly_protocol import Split, measure, memaae, neighbours, print_aucs, pyod
+from benchmarks.tables import print_table
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.estimator import AnomalyDetector
 from core.anomaly.thresholds import threshold_for
@@ -78,8 +79,9 @@ def false_alarms(data: Path, seeds: int) -> None:
     for rate in (0.01, 0.05, 0.1):
         alarms = sum((fresh > threshold_for(held, rate)).sum() for held, fresh in pairs)
         variance = sum(rate * (1 - rate) * len(fresh) * (1 + len(fresh) / len(held)) for held, fresh in pairs)
-        rows.append([f"{rate:.0%}", f"{alarms / total:.2%}", f"{variance**0.5 / total:.2%}"])
-    print_table(["Asked for", f"Measured on {total:,} fresh normal rows", "Standard error"], rows)
+        measured = {f"Measured on {total:,} fresh normal rows": f"{alarms / total:.2%}"}
+        rows.append({"Asked for": f"{rate:.0%}", **measured, "Standard error": f"{variance**0.5 / total:.2%}"})
+    print_table(rows)
 
 
 def speed(data: Path, seeds: int) -> None:
@@ -87,7 +89,7 @@ def speed(data: Path, seeds: int) -> None:
     # The first call of each pays for imports.
     measure(found[:1], scorers)
     seconds = measure(found, scorers).groupby("detector").seconds.sum() / seeds
-    print_table(["Fit and score all the tables", "Seconds"], [[name, f"{took:.2f}"] for name, took in seconds.items()])
+    print_table([{"Fit and score all the tables": name, "Seconds": f"{took:.2f}"} for name, took in seconds.items()])
 
 
 def scale(data: Path, seeds: int) -> None:
@@ -102,8 +104,9 @@ def scale(data: Path, seeds: int) -> None:
                 pyarrow.csv.write_csv(pa.table({f"v{place}": x[:, place].round(4) for place in range(30)}), path)
             seconds, peak, parts = _run_command([str(path), *(["--test", str(path)] if both_ways else [])], folder)
             title = f"{count:,} normal rows, then {count:,} new" if both_ways else f"{count:,} rows, mixed"
-            rows.append([title, f"{seconds:.1f}", f"{parts['fit']:.1f}", f"{parts['score']:.1f}", f"{peak / 1e9:.2f}"])
-    print_table(["`netassay anomaly`", "Seconds", "Fitting", "Scoring", "Peak GB"], rows)
+            figures = {"Seconds": seconds, "Fitting": parts["fit"], "Scoring": parts["score"], "Peak GB": peak / 1e9}
+            rows.append({"`netassay anomaly`": title} | {name: f"{value:.3g}" for name, value in figures.items()})
+    print_table(rows)
 
 
 def _run_command(arguments: list[str], home: str) -> tuple[float, int, dict[str, float]]:

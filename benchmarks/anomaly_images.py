@@ -23,7 +23,7 @@ def tiles(data: Path, seeds: int) -> Iterator[Split]:
     """Train on the sound images of 70% of the tiles, and test on every image of the tiles not trained on."""
     images = load_data(data / "magnetic_tile", DataOptions(image_size=64))
     assert images.groups is not None
-    sound = images.y == images.class_names.index("free")
+    sound = np.asarray(images.y == images.class_names.index("free"))
     for seed in range(seeds):
         groups = np.random.default_rng(seed).permutation(np.unique(images.groups[sound]))
         seen = np.isin(images.groups, groups[: int(0.7 * len(groups))])
@@ -40,7 +40,7 @@ if __name__ == "__main__":
     parser.add_argument("--ablation", action="store_true", help="The paper's variants instead of PyOD.")
     arguments = parser.parse_args()
     if arguments.ablation:
-        scorers = {name: memaae(**ABLATION[name]) for name in ("Autoencoder", "MemAE", "`paper`", "Default")}
+        scorers = {name: memaae(**ABLATION[name]) for name in ("Autoencoder", "MemAE", "`paper`")}
     else:
         scorers = {"MemAAE": memaae(), **{name: pyod(name, None) for name in ("kNN", "IForest")}}
     print_aucs(measure(SETS[arguments.set](arguments.data, arguments.seeds), scorers))

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
+from benchmarks.tables import print_table
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.estimator import AnomalyDetector
 
@@ -99,13 +100,6 @@ def print_aucs(runs: pd.DataFrame) -> None:
     """The last row has the standard deviation, over seeds, of the mean."""
     table = runs.pivot_table("auc", "data", "detector", sort=False)
     means = runs.pivot_table("auc", "seed", "detector", sort=False)
-    rows = [[name, *(f"{auc:.3f}" for auc in aucs)] for name, aucs in table.iterrows()]
-    spreads = [f" ± {means[name].std():.3f}" if len(means) > 1 else "" for name in table]
-    rows.append(["**Mean**", *(f"**{table[name].mean():.4f}**{s}" for name, s in zip(table, spreads, strict=True))])
-    print_table(["AUC", *table.columns], rows)
-
-
-def print_table(heading: list[str], rows: list[list[Any]]) -> None:
-    for row in [heading, ["---"] * len(heading), *rows]:
-        print("| " + " | ".join(map(str, row)) + " |")
-    print()
+    spreads = {name: f" ± {means[name].std():.3f}" if len(means) > 1 else "" for name in table}
+    last = {"AUC": "**Mean**"} | {name: f"**{table[name].mean():.4f}**{spreads[name]}" for name in table}
+    print_table([*({"AUC": name} | aucs.map("{:.3f}".format).to_dict() for name, aucs in table.iterrows()), last])

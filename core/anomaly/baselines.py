@@ -101,5 +101,6 @@ def _features(fold: Fold, items: Items, rows: np.ndarray) -> np.ndarray:
     """A table's features with gaps at the mean; or pixels, of images made at most 32 a side."""
     x = inputs_of(items, rows, fold.detector.encoding)
     if x.ndim == 4:
-        x = functional.adaptive_avg_pool2d(fold.detector.network.present(x)[0], [min(s, 32) for s in x.shape[2:]])
+        size = (min(x.shape[2], 32), min(x.shape[3], 32))
+        x = functional.adaptive_avg_pool2d(fold.detector.network.present(x)[0], size)
     return x.flatten(1).nan_to_num().numpy()

@@ -56,15 +56,17 @@ def detect_anomalies(
     threshold = threshold_for(fitted.normal_scores, rate)
     flags = scores > threshold
     auc, rankings, sweep = _judge(study, folds, scores, config, seconds, progress.part(middle, 0.9))
+    # The training data is no longer needed, and may be as large as the rest.
+    study.training = study.items
     progress(0.9, "Explaining the highest scores")
     with timed(seconds, "explain"):
-        explanations = _explain(study, folds, scores, int(flags.sum()))
+        explanations, reasons = _explain(study, folds, scores, int(flags.sum()))
     if files:
         progress(0.95, "Writing the scores")
         with timed(seconds, "write"):
             if not study.saved:
                 fitted.save(Path(files) / DETECTOR_FILE)
-            _write_scores(Path(files), study, scores, threshold, explanations)
+            _write_scores(Path(files), study, scores, threshold, reasons)
     return AnomalyResult(
         finding=wording.finding(study.unit, flags, study.labels, rate),
         notes=[
@@ -85,7 +87,7 @@ def detect_anomalies(
         auc=auc,
         rankings=rankings,
         sweep=sweep,
-        explanations=explanations[:_KEPT_EXPLANATIONS],
+        explanations=explanations,
         slot_pictures=_slot_pictures(folds),
         codes=_codes(folds[0], study, flags),
         curves=fitted.curves,
@@ -139,26 +141,31 @@ def _judge(
     return own.auc, rankings, sweep
 
 
-def _explain(study: Study, folds: list[Fold], scores: np.ndarray, flagged: int) -> list[Explanation]:
-    """Highest score first, each by the detector that gave the score."""
+def _explain(
+    study: Study, folds: list[Fold], scores: np.ndarray, flagged: int
+) -> tuple[list[Explanation], dict[int, str]]:
+    """Whole explanations of the very highest scores, highest first; and a reason for each flagged position."""
     highest = np.argsort(-scores, kind="stable")[: np.clip(flagged, *_EXPLAINED[study.unit])]
-    found, first_slot = {}, 0
-    for detector, _, scored in folds:
-        rows = highest[np.isin(highest, scored)]
-        found |= {item.position: item for item in explain(detector, study.items, rows, first_slot)}
-        first_slot += detector.network.members * detector.network.recipe.slots
-    return [found[position] for position in highest.tolist()]
+    kept: list[Explanation] = []
+    reasons = {}
+    for start in range(0, len(highest), _KEPT_EXPLANATIONS):
+        chunk, first_slot = highest[start : start + _KEPT_EXPLANATIONS], 0
+        found: dict[int, Explanation] = {}
+        for detector, _, scored in folds:
+            rows = chunk[np.isin(chunk, scored)]
+            found |= {item.position: item for item in explain(detector, study.items, rows, first_slot)}
+            first_slot += detector.network.members * detector.network.recipe.slots
+        reasons |= {position: item.reason for position, item in found.items()}
+        kept = kept or [found[position] for position in chunk.tolist()]
+    return kept, reasons
 
 
-def _write_scores(
-    folder: Path, study: Study, scores: np.ndarray, threshold: float, explanations: list[Explanation]
-) -> None:
+def _write_scores(folder: Path, study: Study, scores: np.ndarray, threshold: float, reasons: dict[int, str]) -> None:
     items = study.items
     if isinstance(items, Table):
         batches = items.cells()
     else:
         batches = iter([pa.table({"image": [item_name(items, position) for position in range(len(items))]})])
-    reasons = {item.position: item.reason for item in explanations}
     folder.mkdir(parents=True, exist_ok=True)
     write_scored(folder / SCORED_FILE, batches, scores, threshold, reasons)
 

@@ -44,7 +44,7 @@ def choose_recipe(config: AnomalyConfig, shape: tuple[int, ...], count: int, mix
     if mixed and recipe.views and not recipe.paper:
         # A large memory would hold some of the anomalies, and then rebuild their like. More members make up for it.
         recipe = recipe.model_copy(
-            update={"slots": min(recipe.slots, 24), "views": recipe.views * 2, "learning_rate": 1e-2}
+            update={"slots": min(recipe.slots, 64), "views": recipe.views * 2, "learning_rate": 1e-2}
         )
     changes: dict[str, object] = {"slots": config.slots or recipe.slots, "steps": config.steps or recipe.steps}
     if not config.adversarial:

@@ -16,7 +16,8 @@ def losses_exhibit(result: AnomalyResult) -> Exhibit:
     axes = {"xaxis": {"tickformat": ".0%"}, "yaxis": {"type": "log", "minorloglabels": "complete", "dtick": "D2"}}
     caption = (
         "Reconstruction is the error on training data. The discriminator tries to tell the model's codes from random "
-        "ones, and the generator to fool it; both are 0.69 when it can only guess. For tables the default starts from remembered rows, so it begins low."
+        "ones, and the generator to fool it; both are 0.69 when it can only guess. "
+        "For tables, the default starts from remembered rows, so its error is low from the start."
     )
     return Exhibit("Losses", caption, chart(lines, "Training done", "Loss (log scale)", 300, showlegend=True, **axes))
 

@@ -14,9 +14,7 @@ def _plane(slots: int) -> Plane:
 
 @st.fragment
 def show() -> None:
-    st.markdown(
-        "Each network learns from the blue points, and flags what it cannot rebuild. Move the cross; the ring is its rebuilt copy."
-    )
+    st.markdown("Each network learnt the blue points and flags what it cannot rebuild. It rebuilds ✕ as ○.")
     columns = st.columns(3, gap="medium")
     point = (
         columns[0].slider("First feature", -1.9, 1.9, 0.65, 0.05),
