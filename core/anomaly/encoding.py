@@ -79,11 +79,14 @@ class Coding(Settings):
 
 class Encoding(Settings):
     codings: tuple[Coding, ...]
+    numbered: int = 0
+    """How many training columns had only a number for a name, as an array's have."""
 
     @classmethod
     def fit(cls, table: Table, rows: np.ndarray) -> "Encoding":
         """Learnt from these rows alone. Columns that tell nothing in them are left out."""
-        encoding = cls(codings=tuple(filter(None, (_fit_coding(column, rows) for column in table.features))))
+        codings = tuple(filter(None, (_fit_coding(column, rows) for column in table.features)))
+        encoding = cls(codings=codings, numbered=_numbered(table))
         limits.check(table.name, len(encoding.owners), MOST_FEATURES, "features (columns, and values of categories)")
         return encoding
 
@@ -102,6 +105,8 @@ class Encoding(Settings):
 
     def columns_in(self, table: Table) -> list[Column]:
         """The table's column for each coding, matched by name; letter case counts only where it must."""
+        if 0 < self.numbered < _numbered(table):
+            raise InputError(f"{table.name} has {_numbered(table)} columns, but the training data had {self.numbered}.")
         usable = table.features
         by_name = {c.name.casefold(): c for c in usable} | {c.name: c for c in usable}
         found = [by_name.get(name) or by_name.get(name.casefold()) for name in self.names]
@@ -119,6 +124,10 @@ class Encoding(Settings):
         """(len(rows), D), float32."""
         pairs = zip(self.codings, self.columns_in(table), strict=True)
         return np.concatenate([coding.encode(column, rows) for coding, column in pairs], axis=1, dtype=np.float32)
+
+
+def _numbered(table: Table) -> int:
+    return sum(column.name == f"x{place}" for place, column in enumerate(table.columns, 1))
 
 
 def _fit_coding(column: Column, rows: np.ndarray) -> Coding | None:

@@ -41,7 +41,7 @@ def choose_normal(sets: list[Table | Dataset], given: tuple[str, ...]) -> tuple[
         normal = [name for name in names if _word(name) in (_NEGATIVES if two_sided else _NORMAL_WORDS)]
     if len(names) == 2 and not normal:
         normal = [max(names, key=lambda name: [count.get(name, 0) for count in counts])]
-    if not normal:
+    if not normal and not two_sided:
         return None, [f"The labels ({limits.some(names)}) were not used: say which are normal with --normal."]
     plain = two_sided or len(names) == len(normal) or normal == ["normal"]
     return set(normal), [] if plain else [f"The label {limits.some(normal)} was taken as normal, and no other."]

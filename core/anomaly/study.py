@@ -63,6 +63,10 @@ def read_study(
     if len(sets) == 2:
         labels = None if otherwise else anomaly_labels(study.training, normal)
         study.known = np.arange(len(study.training)) if labels is None else np.flatnonzero(labels != 1)
+        if not len(study.known):
+            raise InputError(
+                f"All of {study.training.name} is labelled as abnormal. Name the normal label with --normal."
+            )
         if left_out := len(study.training) - len(study.known):
             study.notes.append(f"Training left out {limits.count(left_out, study.unit)} labelled as abnormal.")
     return study

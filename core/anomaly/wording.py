@@ -17,7 +17,7 @@ def finding(unit: str, flags: np.ndarray, labels: np.ndarray | None, rate: float
             f"{start}. They include {found.caught:,} of the {known:,} known anomalies, "
             f"and {limits.count(found.false_alarms, 'false alarm')}."
         )
-    chance = f"About {rate * len(flags):,.0f}"
+    chance = f"About {rate * len(flags):,.0f}" if rate * len(flags) > 0.5 else "Hardly any"
     return f"{start}. {chance} would be flagged even if all were normal, at a false-alarm rate of {rate * 100:g}%."
 
 

@@ -174,6 +174,8 @@ def test_bad_input_gets_a_message(parcels, bars):
     for arguments, options, message in [
         ((parcels(5),), {}, "at least 10"),
         ((parcels(50)[["depot"]],), {}, "nothing can be learnt"),
+        ((np.eye(20, 3), np.eye(20, 4)), {}, "has 4 columns, but the training data had 3"),
+        ((parcels(50).assign(label=1), parcels(5)), {}, "labelled as abnormal"),
         ((parcels(50), bars(5)), {}, "cannot score images"),
         ((parcels(50), parcels(5)), {"options": DataOptions(label="absent")}, "no column named absent"),
         ((parcels(50), None, AnomalyConfig(normal=("ok",))), {}, "--normal needs labels"),
