@@ -21,6 +21,8 @@ MAX_UPLOAD_MB = 2048
 
 _SETTINGS = {
     "browser.gatherUsageStats": False,
+    # A table's own download button would write users' text without the guard against formulas.
+    "client.disableDataExport": True,
     "client.showErrorDetails": "none",
     "client.showErrorLinks": False,
     "client.toolbarMode": "viewer",
