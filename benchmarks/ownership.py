@@ -24,11 +24,13 @@ from core.ownership.suspects import Suspect
 from core.ownership.thefts import THEFTS
 
 ALPHA = OwnershipConfig().alpha
+WALKED = 100
+"""The paper's m. A third of the default, to keep the benchmark under an hour on one core."""
 Labs = Callable[..., Iterator[Lab]]
 Rows = list[dict]
 
 
-def thefts(labs: Iterator[Lab]) -> Rows:
+def thefts(labs: Iterator[Lab], walked: int = WALKED) -> Rows:
     """Seeds on which each model is called "used". The eight are tested together, so p-values are corrected."""
     used: Counter[tuple[str, str]] = Counter()
     queries: dict[str, list[int]] = {}
@@ -38,7 +40,7 @@ def thefts(labs: Iterator[Lab]) -> Rows:
         victim = models.pop("victim")
         accuracies.append([_accuracy(victim, data) for data in (lab.private, lab.public)])
         agreements.append(_agreements(models, victim, lab.public))
-        for config in (OwnershipConfig(compare=True), OwnershipConfig(labels_only=True)):
+        for config in (OwnershipConfig(compare=True, walk_samples=walked), OwnershipConfig(labels_only=True)):
             result = infer_ownership(models, lab.private, lab.public, config, victim=victim, spread=lab.spread)
             for suspect in result.suspects:
                 for method, evidence in suspect.evidence.items():
@@ -126,7 +128,7 @@ def innocents(labs: Iterator[Lab]) -> Rows:
 
 def _unchecked_p_values(lab: Lab, public: Dataset, rivals: list[Classifier]) -> tuple[bool, dict[str, list[float]]]:
     """Whether the checks pass, and each method's p-values. The calibrated test runs even if they fail."""
-    config = OwnershipConfig()
+    config = OwnershipConfig(walk_samples=WALKED)
     pool = pool_sets(lab.private, public, config)
     ground = lay_groundwork(pool, config, SILENT, lab.spread)
     assert ground.calibration is not None
@@ -155,6 +157,7 @@ def fresh_splits(labs: Iterator[Lab]) -> Rows:
 
 TABLES: dict[str, Callable[[Labs], Rows]] = {
     "fashion-mnist": lambda labs: thefts(labs("fashion-mnist")),
+    "default-m": lambda labs: thefts(labs("fashion-mnist"), OwnershipConfig().walk_samples),
     "regularised": lambda labs: thefts(labs("fashion-mnist", regularised=True)),
     "mnist": lambda labs: thefts(labs("mnist")),
     "cifar10": lambda labs: thefts(labs("cifar10")),

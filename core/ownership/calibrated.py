@@ -6,15 +6,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from core.base.devices import choose_device
-from core.base.seeds import derive
+from core.base.progress import Progress
 from core.ownership.config import DEFAULT_BUDGET, OwnershipConfig
 from core.ownership.evidence import gather_evidence
-from core.ownership.learners import confidence, designs, learn, margins
+from core.ownership.learners import confidence, margins
 from core.ownership.pool import Pool, in_parts
+from core.ownership.references import stand_in_logits
 from core.ownership.result import Evidence
 from core.ownership.statistics import Comparison, groups_of, permutation_test
 from core.ownership.suspects import Suspect
+from core.runs.spread import Spread
 
 MOST_TELLING = 0.4
 """Queries go where the references' confidence is nearest this. Far lower, the label itself is often wrong."""
@@ -53,17 +54,12 @@ class Calibration:
         replies, labels = zip(*((suspect.ask(x), y) for x, y in parts), strict=True)
         return self._weigh(asked, torch.cat(replies), torch.cat(labels))
 
-    def stand_in(self, *, honest: bool) -> Evidence:
-        """A control trained on the private set. The honest one leaves out the queries, so it should not be accused."""
-        asked, pool = self.queries(), self.pool
-        allowed = np.ones(len(pool), bool)
-        allowed[asked] = not honest
-        lessons = allowed & pool.is_private if (allowed & pool.is_private).sum() > 1 else allowed
-        device = choose_device(self.config.device)
-        x, labels = pool.small.to(device), torch.from_numpy(pool.labels).to(device)
-        plan = designs(x.shape[1:], len(pool.class_names)).plain
-        model = learn(plan, x[lessons], labels[lessons], 10 if honest else 25, derive(self.config.seed, 7))
-        return self._weigh(asked, model.logits(x[asked]), labels[asked])
+    def examine_stand_ins(self, progress: Progress, spread: Spread) -> list[Evidence]:
+        """The honest stand-in's evidence, then the guilty one's."""
+        asked = self.queries()
+        labels = torch.from_numpy(self.pool.labels[asked])
+        found = stand_in_logits(self.pool, asked, self.config, progress, spread)
+        return [self._weigh(asked, torch.from_numpy(logits), labels) for logits in found]
 
     def _weigh(self, asked: np.ndarray, replies: Tensor, labels: Tensor) -> Evidence:
         """score = 100·(sigmoid(margin / 2) − expected), with 1 or 0 for right or wrong where there are only labels."""

@@ -44,7 +44,7 @@ class OwnershipConfig(Config):
         description="Also run the other two methods. They share any budget equally and never change the verdict.",
     )
     walk_samples: int = Field(
-        default=100,
+        default=300,
         ge=10,
         le=5000,
         title="Examples walked a side",

@@ -105,9 +105,8 @@ def lay_groundwork(pool: Pool, config: OwnershipConfig, progress: Progress, spre
     if not checks[0].passed:
         return Groundwork(checks, None, [])
     margins = reference_margins(pool, config, progress.part(0, 0.85), spread)
-    progress(0.85, "Checking that the two sets are alike")
     calibration = Calibration(pool, confidence(torch.from_numpy(margins)).mean(0).numpy(), config)
-    honest, trained = calibration.stand_in(honest=True), calibration.stand_in(honest=False)
+    honest, trained = calibration.examine_stand_ins(progress.part(0.85, 1, "Checking that the sets are alike"), spread)
     checks += [*fairness.check_likeness(pool, margins), fairness.check_stand_in(honest.p_value)]
     calibrated = config.model_copy(update={"method": "calibrated"})
     stand_ins = [

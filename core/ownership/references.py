@@ -1,4 +1,4 @@
-"""How hard each example is for models that never saw it. Nothing here knows which examples are private."""
+"""The models that a test trains for comparison: references, which are blind to membership, and two stand-ins."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ FOLDS = 4
 EPOCHS = (8, 15)
 """For the main and the plain design."""
 RECIPE = 1
-"""Raise this when the references change, so that margins kept from earlier runs are not reused."""
+"""Raise this when these models change, so that outputs kept from earlier runs are not reused."""
 
 
 class _Task(NamedTuple):
@@ -30,31 +30,57 @@ class _Task(NamedTuple):
     config: OwnershipConfig
 
 
-class _Margins(Record):
+class _Outputs(Record):
     values: Array
 
 
 def reference_margins(pool: Pool, config: OwnershipConfig, progress: Progress, spread: Spread) -> np.ndarray:
     """(2, N): each example's margin under each design, from a model trained on the other three folds."""
-    task = _Task(pool.small, torch.from_numpy(pool.labels), len(pool.class_names), config)
-    key = fingerprint(pool.hashes, pool.labels, np.array([RECIPE, task.classes, config.seed]))[:32]
+    task, key = _task(pool, config), _key(pool, config)
     pieces = {f"reference-{key}-{design}-{fold}": (design, fold) for design in range(2) for fold in range(FOLDS)}
-    found = spread.map(_held_out_margins, task, pieces, _Margins, progress)
+    found = spread.map(_held_out_margins, task, pieces, _Outputs, progress)
     result = np.empty((2, len(pool)), np.float32)
     for name, (design, fold) in pieces.items():
         result[design, _folds(len(pool), design, config) == fold] = found[name].values
     return result
 
 
+def stand_in_logits(
+    pool: Pool, asked: np.ndarray, config: OwnershipConfig, progress: Progress, spread: Spread
+) -> list[np.ndarray]:
+    """(n, K) on `asked`, from an honest model trained on the other private examples and a guilty one trained on all."""
+    others = ~np.isin(np.arange(len(pool)), asked)
+    honest = others & pool.is_private if (others & pool.is_private).sum() > 1 else others
+    key = _key(pool, config, pool.is_private, asked)
+    pieces = {f"honest-{key}": (honest, asked, 10), f"guilty-{key}": (pool.is_private, asked, 25)}
+    return [found.values for found in spread.map(_stand_in, _task(pool, config), pieces, _Outputs, progress).values()]
+
+
+def _task(pool: Pool, config: OwnershipConfig) -> _Task:
+    return _Task(pool.small, torch.from_numpy(pool.labels), len(pool.class_names), config)
+
+
+def _key(pool: Pool, config: OwnershipConfig, *more: np.ndarray) -> str:
+    return fingerprint(pool.hashes, pool.labels, np.array([RECIPE, len(pool.class_names), config.seed]), *more)[:32]
+
+
+def _stand_in(task: _Task, piece: tuple[np.ndarray, np.ndarray, int], progress: Progress) -> _Outputs:
+    lessons, asked, epochs = piece
+    device = choose_device(task.config.device)
+    x, labels = task.x[lessons].to(device), task.labels[lessons].to(device)
+    model = learn(designs(x.shape[1:], task.classes).plain, x, labels, epochs, derive(task.config.seed, 7), progress)
+    return _Outputs(values=model.logits(task.x[asked]).numpy())
+
+
 def _folds(size: int, design: int, config: OwnershipConfig) -> np.ndarray:
     return np.random.default_rng(derive(config.seed, design)).permutation(size) % FOLDS
 
 
-def _held_out_margins(task: _Task, piece: tuple[int, int], progress: Progress) -> _Margins:
+def _held_out_margins(task: _Task, piece: tuple[int, int], progress: Progress) -> _Outputs:
     design, fold = piece
     device = choose_device(task.config.device)
     x, labels = task.x.to(device), task.labels.to(device)
     held = torch.from_numpy(_folds(len(x), design, task.config) == fold).to(device)
     plan = designs(x.shape[1:], task.classes)[design]
     model = learn(plan, x[~held], labels[~held], EPOCHS[design], derive(task.config.seed, design, fold), progress)
-    return _Margins(values=margins(model.logits(x[held]), labels[held]).cpu().numpy())
+    return _Outputs(values=margins(model.logits(x[held]), labels[held]).cpu().numpy())

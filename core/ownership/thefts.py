@@ -110,7 +110,7 @@ THEFTS = {
     "extracted-probabilities": Theft(_extract_probabilities, "Taught by the victim's probabilities on other data"),
     "extracted-labels": Theft(_extract_labels, "Taught by the victim's labels on other data"),
     "fine-tuned": Theft(_fine_tune, "The victim's weights, trained further on other data"),
-    "data-free": Theft(_distil_without_data, "Taught by the victim on synthetic noise, with no real example"),
+    "data-free": Theft(_distil_without_data, "Taught by the victim on synthetic noise alone"),
     "distilled": Theft(_distil, "Taught by the victim on the private data"),
     "retrained": Theft(_retrain, "Another architecture, trained on the private data"),
 }

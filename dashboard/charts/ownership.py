@@ -186,7 +186,7 @@ def heat_map(result: OwnershipResult, judgement: Judgement, method: Method) -> E
     layout = {"xaxis": columns, "yaxis": _rows([result.class_names[row] for row in rows])}
     return Exhibit(
         title,
-        f"For {judgement.name}, the private mean less the public mean. Red favours the private data. Each cell rests "
+        f"For {judgement.name}, the private mean less the public mean. Red is higher on private. Each cell rests "
         "on few examples, and an empty one had none on one side.",
         chart([cells], across, "True class", max(340, 100 + 20 * len(rows)), **layout),
     )
