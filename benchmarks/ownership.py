@@ -24,23 +24,21 @@ from core.ownership.suspects import Suspect
 from core.ownership.thefts import THEFTS
 
 ALPHA = OwnershipConfig().alpha
-WALKED = 100
-"""The paper's m. A third of the default, to keep the benchmark under an hour on one core."""
-Labs = Callable[..., Iterator[Lab]]
 Rows = list[dict]
 
 
-def thefts(labs: Iterator[Lab], walked: int = WALKED) -> Rows:
+def thefts(labs: Iterator[Lab], m: int) -> Rows:
     """Seeds on which each model is called "used". The eight are tested together, so p-values are corrected."""
     used: Counter[tuple[str, str]] = Counter()
     queries: dict[str, list[int]] = {}
     accuracies, agreements = [], []
+    default = OwnershipConfig(compare=True, walk_samples=m) if m else OwnershipConfig()
     for lab in labs:
         models = lab.models()
         victim = models.pop("victim")
         accuracies.append([_accuracy(victim, data) for data in (lab.private, lab.public)])
         agreements.append(_agreements(models, victim, lab.public))
-        for config in (OwnershipConfig(compare=True, walk_samples=walked), OwnershipConfig(labels_only=True)):
+        for config in (default, OwnershipConfig(labels_only=True)):
             result = infer_ownership(models, lab.private, lab.public, config, victim=victim, spread=lab.spread)
             for suspect in result.suspects:
                 for method, evidence in suspect.evidence.items():
@@ -104,14 +102,14 @@ SHIFTS: dict[str, Callable[[Lab], Dataset]] = {
 }
 
 
-def innocents(labs: Iterator[Lab]) -> Rows:
+def innocents(labs: Iterator[Lab], m: int) -> Rows:
     """Independent models accused, each tested alone. In brackets: with the checks of fairness ignored."""
     accused: Counter[tuple[str, str, bool]] = Counter()
     withheld: Counter[str] = Counter()
     for lab in labs:
         rivals = list(lab.rivals().values())
         for shift, spoil in SHIFTS.items():
-            fair, p_values = _unchecked_p_values(lab, spoil(lab), rivals)
+            fair, p_values = _unchecked_p_values(lab, spoil(lab), rivals, m)
             withheld[shift] += len(rivals) * (not fair)
             for method, values in p_values.items():
                 accused[shift, method, fair] += sum(value < ALPHA for value in values)
@@ -121,14 +119,16 @@ def innocents(labs: Iterator[Lab]) -> Rows:
             method: f"{accused[shift, method, True]} ({accused[shift, method, True] + accused[shift, method, False]})"
             for method in ("Calibrated test", "Labels only")
         }
-        | {method: accused[shift, method, True] for method in ("Blind Walk", "MinGD")}
+        | {method: accused[shift, method, True] for method in ("Blind Walk", "MinGD") if m}
         for shift in SHIFTS
     ]
 
 
-def _unchecked_p_values(lab: Lab, public: Dataset, rivals: list[Classifier]) -> tuple[bool, dict[str, list[float]]]:
+def _unchecked_p_values(
+    lab: Lab, public: Dataset, rivals: list[Classifier], m: int
+) -> tuple[bool, dict[str, list[float]]]:
     """Whether the checks pass, and each method's p-values. The calibrated test runs even if they fail."""
-    config = OwnershipConfig(walk_samples=WALKED)
+    config = OwnershipConfig()
     pool = pool_sets(lab.private, public, config)
     ground = lay_groundwork(pool, config, SILENT, lab.spread)
     assert ground.calibration is not None
@@ -139,8 +139,8 @@ def _unchecked_p_values(lab: Lab, public: Dataset, rivals: list[Classifier]) -> 
         "Labels only": [labels_only.examine(suspect).p_value for suspect in suspects],
     }
     fair = all(check.passed for check in ground.checks)
-    for method in ("blind-walk", "mingd") if fair else ():
-        test = PaperTest(method, pool, victim, config, SILENT)
+    for method in ("blind-walk", "mingd") if fair and m else ():
+        test = PaperTest(method, pool, victim, OwnershipConfig(walk_samples=m), SILENT)
         p_values[METHOD_NAMES[method]] = [test.examine(suspect, SILENT).p_value for suspect in suspects]
     return fair, p_values
 
@@ -155,17 +155,6 @@ def fresh_splits(labs: Iterator[Lab]) -> Rows:
     return [{verdict: verdicts[verdict] for verdict in ("used", "inconclusive", "withheld")}]
 
 
-TABLES: dict[str, Callable[[Labs], Rows]] = {
-    "fashion-mnist": lambda labs: thefts(labs("fashion-mnist")),
-    "default-m": lambda labs: thefts(labs("fashion-mnist"), OwnershipConfig().walk_samples),
-    "regularised": lambda labs: thefts(labs("fashion-mnist", regularised=True)),
-    "mnist": lambda labs: thefts(labs("mnist")),
-    "cifar10": lambda labs: thefts(labs("cifar10")),
-    "innocents": lambda labs: innocents(labs("fashion-mnist")),
-    "fresh-splits": lambda labs: fresh_splits(labs("fashion-mnist")),
-}
-
-
 def print_table(rows: Rows) -> None:
     for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
         print("|", " | ".join(map(str, cells)), "|")
@@ -173,10 +162,19 @@ def print_table(rows: Rows) -> None:
 
 
 def main() -> None:
+    tables: dict[str, Callable[[], Rows]] = {
+        "fashion-mnist": lambda: thefts(labs("fashion-mnist"), arguments.m),
+        "regularised": lambda: thefts(labs("fashion-mnist", regularised=True), arguments.m),
+        "mnist": lambda: thefts(labs("mnist"), arguments.m),
+        "cifar10": lambda: thefts(labs("cifar10"), arguments.m),
+        "innocents": lambda: innocents(labs("fashion-mnist"), arguments.m),
+        "fresh-splits": lambda: fresh_splits(labs("fashion-mnist")),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=list(TABLES), help=f"Some of: {', '.join(TABLES)}.")
+    parser.add_argument("tables", nargs="*", default=list(tables), help=f"Some of: {', '.join(tables)}.")
     parser.add_argument("--data", type=Path, default=Path(), help="The folder of mnist.npz and cifar10.npz.")
     parser.add_argument("--cache", type=Path, help="A folder in which to keep the trained models for next time.")
+    parser.add_argument("-m", type=int, default=100, help="Examples a side for the paper's methods. 0 skips them.")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
 
@@ -186,7 +184,7 @@ def main() -> None:
 
         for name in arguments.tables:
             print(f"### {name}\n")
-            print_table(TABLES[name](labs))
+            print_table(tables[name]())
 
 
 if __name__ == "__main__":
