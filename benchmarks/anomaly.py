@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pyarrow.csv
 
@@ -116,7 +117,10 @@ def _run_command(arguments: list[str], home: str) -> tuple[float, int, dict[str,
         process = subprocess.Popen(
             command, stdout=output, stderr=subprocess.DEVNULL, env=os.environ | {"NETASSAY_HOME": home}
         )
-        peak = os.wait4(process.pid, 0)[2].ru_maxrss * 1024
+        peak = 0
+        while process.poll() is None:
+            peak = max(peak, psutil.Process(process.pid).memory_info().rss)
+            time.sleep(0.02)
         seconds = time.perf_counter() - start
         output.seek(0)
         return seconds, peak, json.load(output)["seconds"]
