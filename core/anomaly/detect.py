@@ -147,7 +147,7 @@ def _explain(
     """Whole explanations of the very highest scores, highest first; and a reason for each flagged position."""
     highest = np.argsort(-scores, kind="stable")[: np.clip(flagged, *_EXPLAINED[study.unit])]
     kept: list[Explanation] = []
-    reasons = {}
+    reasons: dict[int, str] = {}
     for start in range(0, len(highest), _KEPT_EXPLANATIONS):
         chunk, first_slot = highest[start : start + _KEPT_EXPLANATIONS], 0
         found: dict[int, Explanation] = {}
