@@ -4,6 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from dashboard.server.warm_up import warm_up
 from dashboard.session import job_queue
 from dashboard.topics import PAGES, TOPICS
 from dashboard.widgets.text import plain, showing_errors
@@ -35,3 +36,4 @@ with st.sidebar:
     _device()
 with showing_errors():
     page.run()
+warm_up()

@@ -34,7 +34,7 @@ class Topic:
 
     @property
     def lesson(self) -> ModuleType:
-        """Has `show()`."""
+        """Has `show()`, and may have `prepare()` for what is worth computing ahead."""
         return import_module(f"dashboard.lessons.{self.name}")
 
 

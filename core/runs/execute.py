@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import chdir, suppress
 from time import monotonic
 
 from core.base.errors import explain
@@ -53,7 +53,9 @@ def execute(run: Run, scheduler: str | None = None, watch: Callable[[Status], No
         write_whole(reserve, bytes(16384))
         reporter.step(0.0, "Reading the inputs")
         files.mkdir(exist_ok=True)
-        result = run.request().run(Job(Progress(reporter.step, reporter.point), Spread(scheduler, pieces), files))
+        job = Job(Progress(reporter.step, reporter.point), Spread(scheduler, pieces), files)
+        with chdir(run.started_in):
+            result = run.request().run(job)
         result.save(run.folder / "result.json")
     except (Exception, KeyboardInterrupt) as error:
         reserve.unlink(missing_ok=True)

@@ -50,16 +50,17 @@ class Run:
     folder: Path
 
     @classmethod
-    def create(cls, folder: Path, request: Request, title: str | None = None) -> "Run":
+    def create(cls, folder: Path, request: Request, started_in: Path | None = None) -> "Run":
         run = cls(folder)
         stored = {
             "format": FORMAT,
             "command": request.command,
             "created": time.time(),
+            "started_in": started_in and str(started_in),
             "request": request.model_dump(mode="json"),
         }
         try:
-            run.rename(title or request.title())
+            run.rename(request.title())
             run.report(Status(state="queued"))
             write_whole(folder / "request.json", json.dumps(stored, indent=1).encode())
         except OSError:
@@ -82,6 +83,12 @@ class Run:
     @property
     def created(self) -> datetime:
         return datetime.fromtimestamp(self._stored["created"])
+
+    @property
+    def started_in(self) -> Path:
+        """The folder that the request's relative paths refer to."""
+        folder = Path(self._stored.get("started_in") or ".")
+        return folder if folder.is_dir() else Path()
 
     @property
     def title(self) -> str:

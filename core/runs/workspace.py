@@ -21,9 +21,9 @@ UploadKind = Literal["models", "data", "other"]
 class Workspace:
     folder: Path
 
-    def new_run(self, request: Request) -> Run:
+    def new_run(self, request: Request, started_in: Path | None = None) -> Run:
         name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{token_hex(3)}"
-        return Run.create(self.folder / "runs" / name, request)
+        return Run.create(self.folder / "runs" / name, request, started_in)
 
     def runs(self) -> list[Run]:
         """Newest first."""

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 from pydantic import Field
 
@@ -24,7 +25,7 @@ class Delivery(Settings):
 
 
 def start(request: Request, delivery: Delivery) -> Output:
-    run = Workspace(home()).new_run(request)
+    run = Workspace(home()).new_run(request, Path.cwd())
     try:
         return finish(run, delivery)
     except InputError:

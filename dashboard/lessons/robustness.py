@@ -1,5 +1,6 @@
 """CLEVER in a plane, the Weibull fit, and a quiz on masked gradients."""
 
+from functools import cache
 from statistics import median
 
 import streamlit as st
@@ -21,7 +22,11 @@ def show() -> None:
     tabs("lesson.robustness", parts)
 
 
-@st.cache_resource(show_spinner="Training a small network")
+def prepare() -> None:
+    _plane()
+
+
+@cache
 def _plane() -> Plane:
     return Plane()
 

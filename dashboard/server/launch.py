@@ -8,6 +8,8 @@ from pathlib import Path
 from threading import Timer
 from typing import Any
 
+# Plotly uses pandas if it finds it in sys.modules, even while another visitor's thread is still importing it.
+import pandas  # noqa: F401
 import streamlit as st
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware

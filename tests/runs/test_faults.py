@@ -10,10 +10,12 @@ import psutil
 import pytest
 
 from core import RobustnessConfig
+from core.base.files import locate
 from core.robustness import assess
 from core.robustness.request import RobustnessRequest
 from core.runs.execute import execute
 from core.runs.queue import JobQueue
+from core.runs.run import Status
 from core.runs.workspace import Workspace
 from tests.support.command import QUICK, as_json, netassay
 from tests.support.waiting import has_ended, wait_for
@@ -108,3 +110,10 @@ def test_running_out_of_memory_is_explained(home, monkeypatch):
     with pytest.raises(RuntimeError):
         execute(run)
     assert "ran out of memory" in run.status().message
+
+
+def test_a_run_resumes_with_the_files_of_the_folder_it_was_started_in(home, tmp_path, capsys):
+    (tmp_path / "mine.safetensors").write_bytes(locate("sample:mlp").read_bytes())
+    run = Workspace(home).new_run(request().model_copy(update={"model": "mine.safetensors"}), tmp_path)
+    run.report(Status(state="cancelled"))
+    assert len(as_json(capsys, "resume", run.id)["inputs"]) == 2
