@@ -41,7 +41,8 @@ def robustness(folder: Path, large: bool) -> Case:
         from benchmarks.robustness_speed import art_seconds
         from core import load_pair
 
-        each = art_seconds(*load_pair(request.model, request.data, limit=2), config.budget)
+        model, data = load_pair(request.model, request.data, limit=2)
+        each = art_seconds(model, data, config.budget)
         return f"ART {each * count:.0f} s{' (scaled from 2 inputs)' * large}"
 
     return Case(f"{count} images, CNN, quick", request, art)

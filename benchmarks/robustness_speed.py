@@ -37,7 +37,8 @@ def resnet(side: int, budget: tuple[int, int]) -> Case:
     head.weight.data, head.bias.data = head.weight.data[IMAGENETTE], head.bias.data[IMAGENETTE]
     mean, std = full.mean.flatten().tolist(), full.std.flatten().tolist()
     model = Classifier(full.network, (3, side, side), list(map(str, IMAGENETTE)), mean=mean, std=std).eval()
-    return *load_pair(model, load_sample_image("china.jpg")[None]), budget
+    model, data = load_pair(model, load_sample_image("china.jpg")[None])
+    return model, data, budget
 
 
 def clock() -> float:

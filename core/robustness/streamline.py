@@ -18,7 +18,7 @@ def streamlined(model: Classifier, example: Tensor) -> Classifier:
     fast = deepcopy(plain)
     try:
         _fold_batch_norms(fast, example)
-        fast.to(memory_format=torch.channels_last).requires_grad_(False)  # type: ignore[call-overload]
+        fast.to(memory_format=torch.channels_last).requires_grad_(False)
         expected, got = plain.logits(example), fast.logits(example)
     except RuntimeError:
         # Networks that flatten with .view() cannot take channels-last tensors.

@@ -67,7 +67,7 @@ def cone_figure(look: Look) -> go.Figure:
             y=[0, 0],
             mode="markers+text",
             text=["CLEVER", "True"],
-            textposition=["bottom left", "top right"],
+            textposition=["bottom left", "top center"],
             marker={"size": 11, "color": [GREEN, RED]},
             showlegend=False,
         ),

@@ -21,7 +21,7 @@ def add_flags(parser: argparse.ArgumentParser, settings: type[Settings]) -> None
         required = option.field.is_required()
         if option.positional:
             count = ("+" if required else "*") if option.many else (None if required else "?")
-            parser.add_argument(option.name, nargs=count, metavar=option.name.upper(), **common)  # type: ignore[arg-type]
+            parser.add_argument(option.name, nargs=count, metavar=option.name.upper(), **common)
         elif option.kind is bool:
             switch = "store_true" if option.default is False else argparse.BooleanOptionalAction
             parser.add_argument(_flag(option), action=switch, **common)
