@@ -5,6 +5,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 from core.data.dataset import Dataset
 from core.models.load import load_model
@@ -12,6 +13,11 @@ from core.ownership import toy
 from core.ownership.config import OwnershipConfig
 from core.ownership.statistics import welch_test
 from dashboard.charts import ownership as charts
+
+
+def reads(visitor, text):
+    """Waits for it, since a click may not have started its redraw yet."""
+    expect(visitor.page.get_by_test_id("stMain")).to_contain_text(text)
 
 
 def test_a_run_reads_used_for_a_stolen_model_and_inconclusive_for_an_independent_one(visitor):
@@ -35,9 +41,9 @@ def test_queries_leave_the_page_and_answers_come_back(visitor, tmp_path):
 def test_the_saved_samples_show_their_evidence(visitor):
     visitor.open("ownership?run=sample:ownership")
     assert "Suspects beside the controls" in visitor.text
-    assert "The most telling examples" in visitor.click("One suspect", "tab").text
-    assert "Distance to each class" in visitor.click("MinGD", "radio").text
-    assert "The three methods" in visitor.click("Three methods", "tab").text
+    reads(visitor.click("One suspect", "tab"), "The most telling examples")
+    reads(visitor.click("MinGD", "radio"), "Distance to each class")
+    reads(visitor.click("Three methods", "tab"), "The three methods")
     visitor.open("ownership?run=sample:ownership-unfair")
     assert "withheld" in visitor.text and "Same image quality: failed" in visitor.text
 
@@ -49,9 +55,9 @@ def test_the_page_makes_a_sealed_split(visitor):
 
 
 def test_the_lesson_shows_a_theft_and_a_framing(visitor):
-    assert "used." in visitor.open("lessons?lesson=Ownership").finding
-    assert "inconclusive." in visitor.click("Other points", "radio").finding
-    assert "alone accuses it. netassay withholds" in visitor.click("Framing an honest model", "tab").finding
+    reads(visitor.open("lessons?lesson=Ownership"), "used.")
+    reads(visitor.click("Other points", "radio"), "inconclusive.")
+    reads(visitor.click("Framing an honest model", "tab"), "alone accuses it. netassay withholds")
 
 
 def test_users_text_stays_text_in_charts(infer, thief):
