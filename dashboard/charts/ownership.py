@@ -204,10 +204,10 @@ def pictures(result: OwnershipResult, judgement: Judgement, method: Method) -> l
     if telling.values.ndim != 4 or not len(telling.values):
         return []
     captions = [
-        f"{result.class_names[number]:.14}\n#{position}, {score:+.0f} points"
+        f"{result.class_names[number]:.14}\n#{position}\n{score:+.0f} points"
         for number, position, score in zip(telling.labels, telling.positions, telling.scores, strict=True)
     ]
-    return [Exhibit("The most telling examples", TELLING, gallery(list(telling.values), captions, 8, 150))]
+    return [Exhibit("The most telling examples", TELLING, gallery(list(telling.values), captions, 8, 165))]
 
 
 def methods(result: OwnershipResult) -> Exhibit:
