@@ -19,7 +19,7 @@ def clever(
     races = []
     for own, aims in zip(logits, torch.tensor(targets, device=inputs.device), strict=True):
         maxima = torch.zeros(len(aims), bench.config.budget[0], device=inputs.device)
-        races.append(Race(int(own.argmax()), aims, own.max() - own[aims], maxima))
+        races.append(Race(int(own.argmax()), aims, own.max() - own[aims], maxima, torch.zeros_like(maxima[:, :2])))
     gather_maxima(bench.probe, inputs, races, bench.config, bench.radius, progress)
     seed = derive(bench.config.seed, 5)
     return [

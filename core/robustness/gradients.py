@@ -42,9 +42,10 @@ class Probe:
                 self.rows //= 2
 
     def bfloat16_agrees(self, centres: Tensor, offsets: Tensor, classes: Tensor, targets: Tensor) -> list[bool]:
-        """For each centre, whether bfloat16 gives the norms that float32 does at these points.
+        """For each centre, whether the norms at these points have the same mean and spread in bfloat16 as in float32.
 
-        Where the norms hardly vary, or L1 makes each a single rounded number, rounding would shape the fit.
+        Single norms may differ, since rounding a point amounts to drawing a neighbouring one. But where the norms
+        hardly vary, or L1 makes each a single rounded number, rounding would shape the fit.
         """
         if self.norm == "1" or len(offsets) < 4 or not has_bfloat16(centres.device):
             return [False] * len(centres)
@@ -53,9 +54,9 @@ class Probe:
             rough = self.norms(centres, offsets, classes, targets, True)
         except (RuntimeError, TypeError):
             return [False] * len(centres)
-        size = exact.mean(2)
-        bias, noise, spread = (rough - exact).mean(2).abs(), (rough - exact).abs().median(2).values, exact.std(2)
-        return ((bias < 0.01 * size) & (noise < spread / 2) & (spread > 0.01 * size)).all(1).tolist()
+        (spread, size), (rough_spread, rough_size) = torch.std_mean(exact, 2), torch.std_mean(rough, 2)
+        alike = ((rough_size - size).abs() < 0.01 * size) & ((rough_spread - spread).abs() < spread / 3)
+        return (alike & (spread > 0.01 * size)).all(1).tolist()
 
     def _in_chunks(self, centres: Tensor, offsets: Tensor, classes: Tensor, targets: Tensor, reduced: bool) -> Tensor:
         """Few points and many inputs share a chunk. So do few points and many targets, by repeating the points."""

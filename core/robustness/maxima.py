@@ -16,7 +16,8 @@ from core.robustness.sampling import offsets
 _ROUNDS = {1: (3.0, 64), 4: (2.5, 16), 16: (1.8, 9), 64: (1.6, 9), 256: (1.45, 9), 1024: (1.35, 9)}
 """After this many points, a target stays if its running score is within this factor of the best, and in this top.
 
-The factors are wide because a fitted endpoint can lie well above the largest norm seen.
+The factors are wide because a fitted endpoint can lie well above the largest norm seen. It cannot where the norms
+hardly vary, so from 16 points on, a target's factor is at most 1.1 + 6 × their relative standard deviation.
 """
 _MANY_CLASSES, _MANY_CLASS_FINALISTS = 100, 3
 
@@ -29,6 +30,8 @@ class Race:
     targets: Tensor
     margins: Tensor
     maxima: Tensor
+    moments: Tensor
+    """(T, 2): the sums of the norms and of their squares."""
     reduced: bool = False
     dropped: dict[int, float] = field(default_factory=dict)
     """Targets that left early, with their running scores."""
@@ -36,11 +39,20 @@ class Race:
     def running_scores(self) -> Tensor:
         return self.margins / self.maxima.amax(1).clamp_min(1e-30)
 
-    def drop_hopeless(self, factor: float, most: int) -> None:
+    def record(self, batch: Tensor, norms: Tensor) -> None:
+        """Norms (T, n), of points that belong to the batches (n,)."""
+        self.maxima.scatter_reduce_(1, batch.expand_as(norms), norms, "amax")
+        self.moments += torch.stack([norms.sum(1), norms.square().sum(1)], 1)
+
+    def drop_hopeless(self, seen: int, factor: float, most: int) -> None:
         scores = self.running_scores()
-        stays = (scores <= factor * scores.min()) & (scores.argsort().argsort() < most)
+        total, squares = self.moments.T
+        variation = (seen * squares / total.square() - 1).clamp_min(0).sqrt().nan_to_num(torch.inf)
+        factors = (1.1 + 6 * variation).clamp_max(factor) if seen >= 16 else factor
+        stays = (scores <= factors * scores.min()) & (scores.argsort().argsort() < most)
         self.dropped |= dict(zip(self.targets[~stays].tolist(), scores[~stays].tolist(), strict=True))
-        self.targets, self.margins, self.maxima = self.targets[stays], self.margins[stays], self.maxima[stays]
+        self.targets, self.margins = self.targets[stays], self.margins[stays]
+        self.maxima, self.moments = self.maxima[stays], self.moments[stays]
 
 
 def gather_maxima(
@@ -58,7 +70,7 @@ def gather_maxima(
 
     classes = torch.tensor([race.predicted for race in races], device=device)
     nearest = torch.stack([race.targets[race.margins.argmin()] for race in races])[:, None]
-    _, trial = next(stream(min(32, probe.rows, total // 16 + 1), 0, []))
+    trial = torch.cat([part for _, part in stream(min(32, total // 10 + 1), 0, [])])
     for race, agrees in zip(races, probe.bfloat16_agrees(centres, trial, classes, nearest), strict=True):
         race.reduced = agrees
 
@@ -71,12 +83,12 @@ def gather_maxima(
             targets = torch.stack([races[member].targets for member in members])
             norms = probe.norms(centres[rows], part, classes[rows], targets, reduced)
             for member, own in zip(members, norms, strict=True):
-                races[member].maxima.scatter_reduce_(1, batch.expand_as(own), own, "amax")
+                races[member].record(batch, own)
         seen = first + len(part)
         if seen in stops:
             factor, most = rounds[seen]
             for race in races:
-                race.drop_hopeless(factor, _MANY_CLASS_FINALISTS if many and seen >= 64 else most)
+                race.drop_hopeless(seen, factor, _MANY_CLASS_FINALISTS if many and seen >= 64 else most)
             groups = _alike(races)
         progress(seen / total)
 
