@@ -40,6 +40,7 @@ def ready(runs: Sequence[Run]) -> bool:
     for run, status in statuses.items():
         if status.active:
             _watch(run)
+            _live_curves(run)
         elif status.state != "done":
             problem(f"{run.title}: {status.message or 'the run was cancelled.'}")
             again = "Parts that had finished are kept."
@@ -47,7 +48,7 @@ def ready(runs: Sequence[Run]) -> bool:
     return all(status.state == "done" for status in statuses.values())
 
 
-@st.fragment(run_every=0.4)
+@st.fragment(run_every=0.8)
 def _watch(run: Run) -> None:
     status, ahead = run.status(), job_queue().ahead_of(run)
     if not status.active:
@@ -60,8 +61,13 @@ def _watch(run: Run) -> None:
         if st.button("Cancel", f"cancel.{run.id}", disabled=ahead is None):
             job_queue().cancel(run)
             st.rerun()
-    if status.curves:
-        lines = [go.Scatter(y=values, name=label(name)) for name, values in list(status.curves.items())[-8:]]
+
+
+@st.fragment(run_every=4)
+def _live_curves(run: Run) -> None:
+    """Less often than the progress bar, because drawing a chart takes processor time from the run."""
+    if curves := run.status().curves:
+        lines = [go.Scatter(y=values, name=label(name)) for name, values in list(curves.items())[-8:]]
         plot(chart(lines, "Training time (reports so far)", "Value", 280, showlegend=True), f"curves.{run.id}")
 
 
