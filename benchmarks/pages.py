@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, sleep
 
 import psutil
 from playwright.sync_api import Page, sync_playwright
@@ -43,6 +43,8 @@ def until_drawn(visitor: Visitor, act: Callable[[], object]) -> float:
 
 
 def until_idle(server: Server) -> None:
+    """Until the worker and the lessons have warmed up."""
+    sleep(2)
     processes = [psutil.Process(server.process.pid), *psutil.Process(server.process.pid).children()]
     while any(process.cpu_percent(0.3) > 10 for process in processes):
         pass

@@ -21,6 +21,7 @@ from time import perf_counter
 import psutil
 from playwright.sync_api import Browser, sync_playwright
 
+from benchmarks.pages import until_idle
 from benchmarks.product_cases import CASES, Case
 from benchmarks.tables import print_table
 from core.runs.execute import execute
@@ -74,8 +75,7 @@ def through_page(request: Request, home: Path, browser: Browser) -> str:
     with serving(home) as server:
         visitor = Visitor(browser, server.url).open(f"{topic_of(run.command).name}?run={run.id}")
         (worker,) = psutil.Process(server.process.pid).children()
-        while worker.cpu_percent(0.5) > 5:
-            pass
+        until_idle(server)
 
         def click_and_wait() -> None:
             visitor.press("Resume")
