@@ -1,13 +1,12 @@
 """`netassay anomaly`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.result import AnomalyResult
-from core.base.files import SAMPLE_PREFIX
+from core.base.files import short_name
 from core.base.settings import POSITIONAL
 from core.data.options import DataOptions
 from core.runs.request import Job, Request
@@ -41,5 +40,5 @@ class AnomalyRequest(Request):
         )
 
     def title(self) -> str:
-        name = Path((self.test or self.data).removeprefix(SAMPLE_PREFIX)).stem
+        name = short_name(self.test or self.data)
         return f"{name}, by a saved detector" if self.detector else name

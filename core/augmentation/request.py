@@ -1,13 +1,12 @@
 """`netassay augment`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
 from core.augmentation.config import AugmentConfig
 from core.augmentation.result import AugmentResult
-from core.base.files import SAMPLE_PREFIX
+from core.base.files import short_name
 from core.base.settings import POSITIONAL
 from core.data.options import DataOptions
 from core.runs.request import Job, Request
@@ -44,5 +43,5 @@ class AugmentRequest(Request):
         )
 
     def title(self) -> str:
-        name = Path(self.data.removeprefix(SAMPLE_PREFIX)).stem
+        name = short_name(self.data)
         return f"{name}, {self.config.label_noise:.0%} wrong labels" if self.config.label_noise else name

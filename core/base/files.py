@@ -33,6 +33,11 @@ def locate(source: str | Path) -> Path:
     return samples[name]
 
 
+def short_name(source: str | Path) -> str:
+    """What to call a file or a sample: its name without folder, prefix or suffix."""
+    return Path(str(source).removeprefix(SAMPLE_PREFIX)).stem
+
+
 def write_whole(path: Path, content: bytes) -> None:
     """Replace a file in one step, so that a crash or a full disk never leaves half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)

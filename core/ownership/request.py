@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from core.base.files import home, locate
+from core.base.files import home, locate, short_name
 from core.base.settings import POSITIONAL, Settings
 from core.data.options import DataOptions
 from core.models.options import ModelOptions
@@ -53,10 +53,6 @@ def keeping_references(spread: Spread) -> Spread:
     return replace(spread, checkpoints=home() / "cache" / "ownership")
 
 
-def _stem(source: str) -> str:
-    return Path(source.removeprefix("sample:")).stem
-
-
 class OwnershipRequest(Request):
     command = "ownership"
     result_type = OwnershipResult
@@ -96,8 +92,8 @@ class OwnershipRequest(Request):
 
     def title(self) -> str:
         count = len(self.suspects)
-        who = _stem(self.suspects[0]) if count == 1 else f"{count} suspects" if count else "queries"
-        return f"{who}, {_stem(self.sets.private)} against {_stem(self.sets.public)}"
+        who = short_name(self.suspects[0]) if count == 1 else f"{count} suspects" if count else "queries"
+        return f"{who}, {short_name(self.sets.private)} against {short_name(self.sets.public)}"
 
 
 class TheftLabRequest(Request):
@@ -130,4 +126,4 @@ class TheftLabRequest(Request):
         )
 
     def title(self) -> str:
-        return f"theft lab on {_stem(self.victim or self.sets.private)}"
+        return f"theft lab on {short_name(self.victim or self.sets.private)}"

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from core.base.errors import InputError
+from core.base.files import short_name
 from core.data.dataset import Dataset
 from core.models.classifier import Classifier
 from core.models.load import ModelSource
@@ -104,7 +105,7 @@ def open_suspects(sources: Sources, pool: Pool | None, options: ModelOptions, de
 
 def _name_of(source: Any) -> str:
     if isinstance(source, str | Path):
-        return Path(str(source).removeprefix("sample:")).stem
+        return short_name(source)
     return getattr(source, "name", None) or getattr(source, "__name__", None) or type(source).__name__
 
 
