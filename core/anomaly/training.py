@@ -1,48 +1,18 @@
 """The two stages of a step: rebuild normal data, then pull the codes towards the prior."""
 
 import math
-from collections.abc import Iterable
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.optim.adam import adam
 
 from core.anomaly.memory import entropy
 from core.anomaly.networks import MemAAE, Stack
 from core.base.progress import Progress
+from core.training.adam import Adam
 
 CURVE_POINTS = 50
-
-
-class Adam:
-    """PyTorch's Adam through its functional form. The class form imports the compiler, which outlasts a whole fit."""
-
-    def __init__(self, parameters: Iterable[Tensor]) -> None:
-        self.parameters = list(parameters)
-        self.means = [torch.zeros_like(parameter) for parameter in self.parameters]
-        self.squares = [torch.zeros_like(parameter) for parameter in self.parameters]
-        self.counts = [parameter.new_zeros(()) for parameter in self.parameters]
-
-    def descend(self, loss: Tensor, rate: float) -> None:
-        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        with torch.no_grad():
-            adam(
-                self.parameters,
-                [gradient.contiguous() for gradient in gradients],
-                self.means,
-                self.squares,
-                [],
-                self.counts,
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.99,
-                lr=rate,
-                weight_decay=0.0,
-                eps=1e-8,
-                maximize=False,
-            )
+BETAS = (0.9, 0.99)
 
 
 class Adversary:
@@ -51,8 +21,8 @@ class Adversary:
     def __init__(self, network: MemAAE, device: torch.device) -> None:
         self.network = network
         self.discriminator = Stack(network.members, (network.code, 32, 16, 1)).to(device)
-        self.judge = Adam(self.discriminator.parameters())
-        self.forger = Adam(network.parameters())
+        self.judge = Adam(self.discriminator.parameters(), BETAS)
+        self.forger = Adam(network.parameters(), BETAS)
 
     def step(self, inputs: Tensor, rate: float) -> dict[str, Tensor]:
         codes, _ = self.network.recall(inputs)
@@ -69,7 +39,7 @@ class Adversary:
 def train(network: MemAAE, x: Tensor, progress: Progress) -> dict[str, list[float]]:
     """Train on normal examples `x` and return the loss curves. Draws on the CPU's global generator, on any device."""
     recipe = network.recipe
-    optimiser = Adam(network.parameters())
+    optimiser = Adam(network.parameters(), BETAS)
     adversary = Adversary(network, x.device) if recipe.adversarial_every else None
     batches = torch.randint(len(x), (recipe.steps, recipe.batch_size)).to(x.device)
     curves: dict[str, list[float]] = {}
@@ -89,7 +59,7 @@ def train(network: MemAAE, x: Tensor, progress: Progress) -> dict[str, list[floa
                 curves.setdefault(name, []).append(loss.item())
                 progress.point(name, curves[name][-1])
         progress(step / recipe.steps)
-    network.eval()
+    network.eval().zero_grad()
     return curves
 
 

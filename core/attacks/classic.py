@@ -7,6 +7,7 @@ from core.attacks.fab import by_backpropagation
 from core.attacks.goal import Found, Goal
 from core.attacks.norms import lengths, per_row, project, steepest
 from core.base.progress import SILENT, Progress
+from core.training.adam import Adam
 
 
 def iterative_fgsm(goal: Goal, radius: float, rounds: int = 9, steps: int = 25, progress: Progress = SILENT) -> Found:
@@ -47,15 +48,15 @@ def carlini_wagner(goal: Goal, radius: float, rounds: int = 7, steps: int = 120,
     # The change to each value that a step of the radius would spread evenly.
     rate = 0.1 * radius / lengths(torch.ones_like(goal.inputs[:1]), goal.norm).item()
     for round_ in range(rounds):
-        points, success = goal.inputs.clone(), Found.nothing(goal)
-        optimiser = torch.optim.Adam([points], lr=rate)
+        points, success = goal.inputs.clone(memory_format=torch.contiguous_format), Found.nothing(goal)
+        optimiser = Adam([points])
         for step in range(steps):
             value, gradient = linearise(goal, points)
             success = success.closer(Found.at(goal, points.clone(), goal.model.logits(points)))
             push = per_row(weight * (value > -0.01), points) * gradient
-            points.grad = push + _size_gradient(goal, points - goal.inputs, 0.95 * best.closer(success).distances)
-            optimiser.param_groups[0]["lr"] = rate * (1 - 0.95 * step / steps)
-            optimiser.step()
+            pull = _size_gradient(goal, points - goal.inputs, 0.95 * best.closer(success).distances)
+            points.grad = (push + pull).contiguous()
+            optimiser.step(rate * (1 - 0.95 * step / steps))
             points.copy_(goal.clip(points))
             progress((round_ * steps + step + 1) / (rounds * steps))
         best = best.closer(success)

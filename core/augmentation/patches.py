@@ -14,6 +14,7 @@ from core.augmentation.regions import random_corners, square_side
 from core.base.progress import Progress
 from core.base.records import Array, Record
 from core.base.seeds import borrowed_global_seed
+from core.training.adam import Adam
 from core.training.loop import Schedule, reduced_precision
 
 ADVERSARIAL_WEIGHT = 1e-3
@@ -55,13 +56,12 @@ def train_generator(experiment: Experiment, seed: int, progress: Progress) -> Tr
     with borrowed_global_seed(seed), torch.enable_grad():
         generator = _new_generator(experiment, width)
         critic = discriminator(experiment.shape[0], generator.size, width).to(experiment.device)
-        optimisers = [torch.optim.Adam(net.parameters(), betas=(0.8, 0.99), fused=True) for net in (generator, critic)]
+        optimisers = [Adam(network.parameters(), (0.8, 0.99)) for network in (generator, critic)]
         snapshots, errors = {0: _copy(generator)}, []
         for step in range(steps):
             images = experiment.tensor(random.choice(experiment.training, batch))
-            for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = 0.016 / width * schedule.factor(step, steps)
-            _contest(generator, critic, optimisers, images, square_side(random.uniform(1 / 16, 1 / 2), images.shape))
+            side = square_side(random.uniform(1 / 16, 1 / 2), images.shape)
+            _contest(generator, critic, optimisers, 0.016 / width * schedule.factor(step, steps), images, side)
             progress((step + 1) / steps)
             if (step + 1) % EPOCH_STEPS == 0:
                 error, fill_error = _errors(experiment, generator, held_out)
@@ -77,20 +77,16 @@ def _copy(generator: Generator) -> dict[str, np.ndarray]:
     return {name: value.copy() for name, value in weights_of(generator).items()}
 
 
-def _contest(generator: Generator, critic: nn.Module, optimisers: list, images: Tensor, side: int) -> None:
+def _contest(
+    generator: Generator, critic: nn.Module, optimisers: list[Adam], rate: float, images: Tensor, side: int
+) -> None:
     """One step for the generator, then one for the discriminator."""
     corners = random_corners(images, side)
     target = generator.target(images, corners, side)
     with reduced_precision(generator):
         drawn = generator(images, corners, side)
-    _descend(optimisers[0], mse_loss(drawn, target) + ADVERSARIAL_WEIGHT * softplus(-critic(drawn)).mean())
-    _descend(optimisers[1], softplus(-critic(target)).mean() + softplus(critic(drawn.detach())).mean())
-
-
-def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
-    optimiser.zero_grad()
-    loss.backward(inputs=optimiser.param_groups[0]["params"])
-    optimiser.step()
+    optimisers[0].descend(mse_loss(drawn, target) + ADVERSARIAL_WEIGHT * softplus(-critic(drawn)).mean(), rate)
+    optimisers[1].descend(softplus(-critic(target)).mean() + softplus(critic(drawn.detach())).mean(), rate)
 
 
 @torch.no_grad()

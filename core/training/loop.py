@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from core.base.devices import has_bfloat16
 from core.base.progress import SILENT, Progress
 from core.base.seeds import borrowed_global_seed, derive, make_generator
+from core.training.adam import Adam
 from core.training.muon import Muon, normalised_filters
 
 Batches = Callable[[Tensor], tuple[Tensor, Tensor]]
@@ -60,7 +61,7 @@ def train(
     network.to(memory_format=torch.channels_last).train()
     muon = Muon(normalised_filters(network))
     others = [weight for weight in network.parameters() if weight not in muon.velocities]
-    adam = torch.optim.AdamW(others, weight_decay=schedule.weight_decay, fused=True)
+    adam = Adam(others, weight_decay=schedule.weight_decay)
     # Batches of nearly equal size: a last batch of one example would break batch normalisation.
     per_epoch = math.ceil(size / schedule.batch_size)
     steps = schedule.epochs * per_epoch
@@ -78,8 +79,7 @@ def train(
                 network.zero_grad()
                 value.backward()
                 factor = schedule.factor(step, steps)
-                adam.param_groups[0]["lr"] = schedule.learning_rate * factor
-                adam.step()
+                adam.step(schedule.learning_rate * factor)
                 muon.step(schedule.filter_rate * factor)
                 total += value.detach()
                 progress((step + 1) / steps)

@@ -18,8 +18,7 @@ def warm_up() -> None:
 
 
 def _load() -> None:
-    # Optimisers import the compiler on first use, which takes longer than training a lesson's network.
-    for module in ("torch._dynamo", "scipy.stats"):
+    for module in ("torch", "scipy.stats"):
         import_module(module)
     for topic in TOPICS:
         getattr(topic.lesson, "prepare", lambda: None)()

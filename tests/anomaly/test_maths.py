@@ -14,7 +14,7 @@ from core.anomaly.networks import build_network
 from core.anomaly.plane import Plane
 from core.anomaly.recipes import choose_recipe
 from core.anomaly.thresholds import tally, threshold_for, without_outliers
-from core.anomaly.training import Adam, train
+from core.anomaly.training import train
 from core.anomaly.views import Views
 from core.base.progress import SILENT
 from core.base.seeds import borrowed_global_seed
@@ -65,17 +65,6 @@ def test_whitening_removes_correlation():
     views = Views(("whitened",), 2, 2)
     views.fit(x)
     torch.testing.assert_close(views(x)[0].T.cov(), torch.eye(2), atol=0.02, rtol=0)
-
-
-def test_adam_takes_the_same_steps_as_pytorchs():
-    own, theirs = (noise(0, 5).requires_grad_() for _ in range(2))
-    adam, reference = Adam([own]), torch.optim.Adam([theirs], 0.1, (0.9, 0.99))
-    for _ in range(5):
-        adam.descend(own.pow(4).sum(), 0.1)
-        reference.zero_grad()
-        theirs.pow(4).sum().backward()
-        reference.step()
-    torch.testing.assert_close(own, theirs)
 
 
 def test_the_adversarial_stage_pulls_codes_towards_the_prior():

@@ -4,6 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from core.training.adam import Adam
 from core.training.loop import Schedule, train
 from core.training.muon import orthogonalise
 from core.training.networks import Blueprint, build_network
@@ -17,6 +18,20 @@ def test_each_cycle_is_a_cosine_twice_as_long_as_the_last():
 @given(st.integers(1, 5000), st.integers(1, 6), st.floats(0, 1, exclude_max=True))
 def test_the_rate_stays_between_nothing_and_full(steps, cycles, at):
     assert 0 <= Schedule(1, cycles=cycles).factor(int(at * steps), steps) <= 1
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_adam_takes_the_steps_of_pytorchs_class(layout):
+    start, pull = torch.randn(2, 4, 3, 5, 5, generator=torch.Generator().manual_seed(0))
+    own, theirs, unused = (start.clone(memory_format=layout).requires_grad_() for _ in range(3))
+    adam, reference = Adam([unused, own], (0.8, 0.99), 0.05), torch.optim.AdamW([theirs], 0.1, (0.8, 0.99), 1e-8, 0.05)
+    for _ in range(5):
+        adam.descend((pull * own.contiguous() ** 3).sum(), 0.1)
+        reference.zero_grad()
+        (pull * theirs**3).sum().backward()
+        reference.step()
+    assert torch.allclose(own, theirs, atol=1e-5)
+    assert torch.equal(unused, start)
 
 
 @pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
