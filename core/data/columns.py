@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from core.base.errors import InputError
 from core.data import dates, limits
 from core.data.header import MISSING
+from core.data.labels import usual_spellings
 from core.data.numbers import Numerals
 from core.data.options import DataOptions, Decimal, Kind
 from core.data.table import Column
@@ -159,7 +160,7 @@ def _names(name: str, words: Words, kind: Kind | None, notes: list[str]) -> Colu
         is_prose = words.counts[words.matching(r"\s")].sum() > filled / 2
         return left_out(name, "text", "free text") if is_prose else left_out(name, "id", "identifiers")
     texts = words.distinct.filter(named).to_pylist()
-    spelled = _usual_spellings(texts, words.counts[named])
+    spelled = usual_spellings(texts, words.counts[named].tolist())
     if slips := [f"{text} as {usual}" for text, usual in zip(texts, spelled, strict=True) if text != usual]:
         notes.append(f"In {name}, other spellings were read as the usual one: {limits.some(slips, 3):.200}.")
     # Spreadsheets write TRUE where Python writes True.
@@ -168,13 +169,6 @@ def _names(name: str, words: Words, kind: Kind | None, notes: list[str]) -> Colu
     codes = np.full(len(named), -1)
     codes[named] = positions
     return _categories(name, kind or "category", codes[words.codes], tuple(names))
-
-
-def _usual_spellings(texts: list[str], counts: np.ndarray) -> list[str]:
-    """Paris, PARIS and "Paris." become whichever is commonest. Short codes such as a and A stay apart."""
-    keys = [text.casefold().rstrip(".") if len(text) > 2 or text.lower() == "no" else text for text in texts]
-    usual = {key: text for _, text, key in sorted(zip(counts.tolist(), texts, keys, strict=True))}
-    return [usual[key] for key in keys]
 
 
 def _categories(name: str, kind: Kind, codes: np.ndarray, names: tuple[str, ...]) -> Column:

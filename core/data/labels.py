@@ -34,3 +34,10 @@ def choose(total: int, limit: int | None, y: np.ndarray | None) -> np.ndarray | 
     if y is not None and 0 < np.count_nonzero(np.diff(y)) < len(np.unique(y)) < total:
         return np.arange(limit) * total // limit
     return slice(limit)
+
+
+def usual_spellings(texts: list[str], counts: list[int]) -> list[str]:
+    """Paris, PARIS and "Paris." become whichever is commonest. Short codes such as a and A stay apart."""
+    keys = [text.casefold().rstrip(".") if len(text) > 2 or text.lower() == "no" else text for text in texts]
+    usual = {key: text for _, text, key in sorted(zip(counts, texts, keys, strict=True))}
+    return [usual[key] for key in keys]

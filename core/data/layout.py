@@ -1,7 +1,5 @@
 """What the names of image files say about them: their part, class, mask and group."""
 
-import csv
-import itertools
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -10,8 +8,7 @@ from typing import TYPE_CHECKING
 from core.base.errors import InputError
 from core.data import limits
 from core.data.entries import IMAGES, Entry, stem_of
-from core.data.header import HEAD_ROWS, find_separator
-from core.data.text import decode
+from core.data.indexes import look_up
 
 if TYPE_CHECKING:
     from core.data.labelme import Annotation
@@ -26,11 +23,6 @@ _ROLE_AT_END = re.compile(rf"(^|[_ -])({_IMAGE_FOLDER.pattern}|{_MASK_FOLDER.pat
 _MASK_ENDING = re.compile(r"[_. -](mask|gt|label|seg|segmentation)$", re.I)
 _LABEL_IN_NAME = re.compile(r"(0|[1-9]\d{0,2})_\d+|([^\W\d_][\w -]*?)[_.]\d+")
 _CAMERA_PREFIX = re.compile(r"(img|image|dsc[nf]?|pxl|photo|pic|frame|scan|screenshot)(_\d+)?", re.I)
-_INDEX_COLUMNS = {
-    "file": ("name", "file", "filename", "file_name", "image", "path", "image_id", "id"),
-    "label": ("class", "label", "category", "target"),
-    "group": ("group",),
-}
 
 
 @dataclass(slots=True)
@@ -51,7 +43,7 @@ def find_examples(entries: list[Entry]) -> tuple[list[Example], list[str]]:
     folders = _take_parts(examples)
     indexes = [entry for entry in entries if entry.suffix in (".csv", ".tsv")]
     notes += _from_indexes(examples, indexes) if indexes else []
-    if examples[0].label is None:
+    if all(example.label is None for example in examples):
         notes += _from_folders(examples, folders) or _from_names(examples)
     others = [entry.name for entry in entries if entry.suffix not in (*IMAGES, ".json", ".csv", ".tsv")]
     if others:
@@ -182,39 +174,16 @@ def _from_names(examples: list[Example]) -> list[str]:
 
 def _from_indexes(examples: list[Example], indexes: list[Entry]) -> list[str]:
     """Classes and groups from the CSV files that list the images."""
-    listed: dict[str, dict[str, str]] = {}
-    used = []
-    for index in indexes:
-        cells = {name.lower(): column for name, column in _read_index(index)}
-        found = {role: next(filter(cells.get, names), None) for role, names in _INDEX_COLUMNS.items()}
-        columns = {role: cells[name] for role, name in found.items() if name}
-        if "file" in columns and len(columns) > 1:
-            used.append(index.name)
-            for line in zip(*columns.values(), strict=True):
-                file = line[0].replace("\\", "/").removeprefix("./")
-                listed[file] = dict(zip(columns, line, strict=True))
-    rows = [_row_for(example.image, listed) for example in examples]
+    rows, used = look_up([example.image for example in examples], indexes)
     if not any(rows):
-        return []
-    listed_parts = {example.part for example, row in zip(examples, rows, strict=True) if row}
-    if absent := [e.image.name for e, row in zip(examples, rows, strict=True) if not row and e.part in listed_parts]:
+        why = "it names none of the images" if used else "no columns are headed file and class, or file and group"
+        return [f"No classes or groups were read from {limits.some(used or [i.name for i in indexes])}: {why}."]
+    pairs = list(zip(examples, rows, strict=True))
+    listed_parts = {example.part for example, row in pairs if row}
+    if absent := [example.image.name for example, row in pairs if row is None and example.part in listed_parts]:
         raise InputError(f"{limits.some(used)} has no row for {limits.some(absent)}.")
-    for example, row in zip(examples, rows, strict=True):
-        example.label, example.group = row.get("label") or None, row.get("group") or None
-    roles = [word for role, word in (("label", "classes"), ("group", "groups")) if any(role in row for row in rows)]
+    for example, row in pairs:
+        example.label, example.group = (row.get("label"), row.get("group")) if row else (None, None)
+    given = {role for row in filter(None, rows) for role in row}
+    roles = [word for role, word in (("label", "classes"), ("group", "groups")) if role in given]
     return [f"The {' and '.join(roles)} were read from {limits.some(used)}."]
-
-
-def _read_index(index: Entry) -> list[tuple[str, list[str]]]:
-    """Each column's name and cells."""
-    with limits.reading(index.name, "a table"):
-        lines = decode(index).splitlines()
-        rows = csv.reader(lines, delimiter=find_separator(lines[:HEAD_ROWS]))
-        filled = ([cell.strip() for cell in row] for row in rows if any(row))
-        return [(name, cells) for name, *cells in itertools.zip_longest(*filled, fillvalue="")]
-
-
-def _row_for(image: Entry, listed: dict[str, dict[str, str]]) -> dict[str, str]:
-    steps = image.name.split("/")
-    names = [*("/".join(steps[start:]) for start in range(len(steps))), image.stem]
-    return next((listed[name] for name in names if name in listed), {})
