@@ -17,6 +17,7 @@ from core.base.errors import InputError
 from core.base.files import SAMPLE_PREFIX, SAMPLES, write_whole
 from core.base.records import FORMAT
 from core.base.result import Result
+from core.runs.catalogue import ANALYSES
 from core.runs.request import Request, request_type
 
 SAMPLE_RUNS = SAMPLES / "runs"
@@ -92,7 +93,20 @@ class Run:
 
     @property
     def title(self) -> str:
-        return (self.folder / "title.txt").read_text("utf-8")
+        title = self.folder / "title.txt"
+        return title.read_text("utf-8", "replace") if title.exists() else self.id
+
+    @property
+    def problem(self) -> str:
+        """Why the run cannot be opened, or ""."""
+        try:
+            if self._stored["format"] > FORMAT:
+                return f"Run {self.id} was saved by a newer netassay. Upgrade to open it."
+            if self.created and self.command in ANALYSES:
+                return ""
+        except (OSError, ValueError, KeyError, TypeError):
+            pass
+        return f"Run {self.id} cannot be opened: its request.json is damaged. Its other files are untouched."
 
     @property
     def files(self) -> list[Path]:
@@ -134,6 +148,7 @@ class Run:
         return json.loads((self.folder / "request.json").read_bytes())
 
 
-def runs_in(folder: Path) -> list[Run]:
-    """The runs in a folder, by name."""
-    return [Run(path.parent) for path in sorted(folder.glob("*/request.json"))]
+def runs_in(folder: Path, sound: bool = True) -> list[Run]:
+    """The runs in a folder, by name: those that can be opened, or else those that cannot."""
+    runs = (Run(path.parent) for path in sorted(folder.glob("*/request.json")))
+    return [run for run in runs if sound != bool(run.problem)]

@@ -29,12 +29,16 @@ class Workspace:
         """Newest first."""
         return sorted(runs_in(self.folder / "runs"), key=lambda run: run.created, reverse=True)
 
+    def problems(self) -> dict[str, str]:
+        """By id, what is wrong with the runs that `runs` leaves out."""
+        return {run.id: run.problem for run in runs_in(self.folder / "runs", sound=False)}
+
     def find(self, run_id: str) -> Run:
         """One of this person's runs, or a sample. The id is compared, never used as a path."""
         for run in runs_in(self.folder / "runs") + runs_in(SAMPLE_RUNS):
             if run.id == run_id:
                 return run
-        raise InputError(f"There is no saved run named {run_id}.")
+        raise InputError(self.problems().get(run_id, f"There is no saved run named {run_id}."))
 
     def store(self, kind: UploadKind, files: Mapping[str, bytes]) -> Path:
         """Keep files that were uploaded together. Returns the file if there is one, else their folder."""

@@ -16,7 +16,10 @@ from dashboard.cli.command import Command, Output
 
 def named_run(name: str) -> Run:
     """A run by its id or by its folder."""
-    return Run(Path(name).absolute()) if Path(name, "request.json").is_file() else Workspace(home()).find(name)
+    run = Run(Path(name).absolute()) if Path(name, "request.json").is_file() else Workspace(home()).find(name)
+    if run.problem:
+        raise InputError(run.problem)
+    return run
 
 
 class RunsCommand(Command):
@@ -25,7 +28,9 @@ class RunsCommand(Command):
             {"run": run.id, "command": run.command, "state": run.status().state, "title": run.title}
             for run in Workspace(home()).runs()
         ]
-        return Output(f"Saved runs in {home()}: {len(rows)}", rows, {"runs": rows})
+        problems = list(Workspace(home()).problems().values())
+        heading = "\n".join([*problems, f"Saved runs in {home()}: {len(rows)}"])
+        return Output(heading, rows, {"runs": rows, "problems": problems})
 
 
 class ResumeCommand(Command):

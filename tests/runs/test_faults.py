@@ -117,3 +117,18 @@ def test_a_run_resumes_with_the_files_of_the_folder_it_was_started_in(home, tmp_
     run = Workspace(home).new_run(request().model_copy(update={"model": "mine.safetensors"}), tmp_path)
     run.report(Status(state="cancelled"))
     assert len(as_json(capsys, "resume", run.id)["inputs"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [('{"format": 1, "comm', "damaged"), ("[]", "damaged"), ('{"format": 99}', "newer")]
+)
+def test_a_run_that_cannot_be_opened_is_named_and_hides_no_other(home, capsys, content, message):
+    sound, broken = (Workspace(home).new_run(request()) for _ in range(2))
+    (broken.folder / "request.json").write_text(content)
+    listed = as_json(capsys, "runs")
+    assert [row["run"] for row in listed["runs"]] == [sound.id]
+    assert broken.id in listed["problems"][0]
+    for words in (["resume", broken.id], ["report", str(broken.folder), "-o", str(home / "report.html")]):
+        code, _, said = netassay(capsys, *words)
+        assert code == 2 and message in said
+    assert (broken.folder / "request.json").read_text() == content
