@@ -19,6 +19,7 @@ _FIRST_ROUND = 16
 _NEAR_CHANCE = 0.2
 """The share of the way from guessing to perfection that a model must pass."""
 _FEWEST_TO_JUDGE = 5
+_MISTAKES_LEFT = 0.75
 
 
 def examples_to_check(shape: tuple[int, ...]) -> int:
@@ -42,10 +43,11 @@ def check_preprocessing(model: Classifier, x: Tensor, y: Tensor, options: ModelO
         )
         model.preprocess_with(better[0])
         predicted = better[1]
-    doubted = (
-        options.gives_values or options.gives_order or (model.preprocessing_known and near_chance(model, predicted, y))
-    )
-    if doubted and (better := _clearly_better(model, x, y, predicted, [c for c in usual if c not in allowed])):
+    given = options.gives_values or options.gives_order
+    doubted = given or (model.preprocessing_known and near_chance(model, predicted, y))
+    better = _clearly_better(model, x, y, predicted, [c for c in usual if c not in allowed]) if doubted else None
+    # A model that is simply weak gains a little from some choice or other. That is no reason to doubt its own file.
+    if better and (given or (better[1] != y).sum() <= _MISTAKES_LEFT * (predicted != y).sum()):
         model.notes += (
             f"The preprocessing looks wrong. As set, with {model.preprocessing.describe()}, the model gets "
             f"{_share(predicted, y)} of {len(y):,} labelled examples right. With {better[0].describe()} it would get "

@@ -14,7 +14,7 @@ from core.data.dataset import Dataset
 from core.data.load import load_data
 from core.models import imagenet
 from core.models.card import model_card
-from core.models.check import is_clear_gain
+from core.models.check import check_preprocessing, is_clear_gain
 from core.models.classifier import Classifier
 from core.models.load import load_model
 from core.models.options import ModelOptions
@@ -53,6 +53,16 @@ def test_the_usual_preprocessing_that_fits_is_found_even_for_one_input(fashion, 
     assert model.preprocessing == Preprocessing((mean,), (std,), transposed)
     assert len(data) == 1 and not model.warning
     assert any("fits and is used" in note for note in model.notes) == (model.preprocessing != Preprocessing())
+
+
+@pytest.mark.parametrize(("share_helped", "doubted"), [(1.0, True), (0.25, False)])
+def test_a_files_own_preprocessing_is_doubted_only_for_a_large_gain(fashion, share_helped, doubted):
+    model = Classifier(Expecting(0, 1 / 255), fashion.shape, fashion.class_names).eval()
+    labels = fashion.y.copy()
+    others = np.arange(len(labels)) >= share_helped * len(labels)
+    labels[others] = np.random.default_rng(0).integers(10, size=others.sum())
+    check_preprocessing(model, fashion.tensor(), torch.tensor(labels), ModelOptions())
+    assert any("looks wrong" in note for note in model.notes) == doubted
 
 
 def test_what_the_user_gives_is_kept_and_the_better_choice_is_named(fashion):
