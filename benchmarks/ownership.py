@@ -12,6 +12,7 @@ import torch
 from scipy import ndimage
 
 from benchmarks.ownership_labs import SEEDS, Lab, source
+from benchmarks.tables import print_table
 from core.base.progress import SILENT
 from core.data.dataset import Dataset
 from core.models.classifier import Classifier
@@ -153,12 +154,6 @@ def fresh_splits(labs: Iterator[Lab]) -> Rows:
             split = split_data(lab.pool, SplitConfig(seed=1000 + number))
             verdicts[infer_ownership(rival, split.private, split.public, spread=lab.spread).suspects[0].verdict] += 1
     return [{verdict: verdicts[verdict] for verdict in ("used", "inconclusive", "withheld")}]
-
-
-def print_table(rows: Rows) -> None:
-    for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
-        print("|", " | ".join(map(str, cells)), "|")
-    print()
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from time import perf_counter
 
 import numpy as np
 
-from benchmarks.ownership import print_table
+from benchmarks.tables import print_table
 from core.ownership.thefts import THEFTS
 from sample_models.rebuild.fashion import full_fashion
 

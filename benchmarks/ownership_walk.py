@@ -7,8 +7,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from benchmarks.ownership import print_table
 from benchmarks.ownership_labs import Lab, source
+from benchmarks.tables import print_table
 from core.base.seeds import make_generator
 from core.ownership.blind_walk import MOST_STEPS, Labeller, directions, fitted_step, steps_to_boundary
 from core.ownership.suspects import Suspect
