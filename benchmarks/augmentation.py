@@ -33,7 +33,7 @@ def split_tiles(folder: Path, validate: bool) -> tuple[Dataset, Dataset]:
 def report(title: str, result: AugmentResult) -> None:
     """The arms' measures, and each one's gap from `best` beside the gap that chance alone would give."""
     measures = list(result.arms[result.leader].scores)
-    print(f"\n### {title}\n\n{result.finding}\n")
+    print(f"\n### {title}\n\n{result.finding}\n", *result.notes, "", sep="\n")
     print("| Arm |", " | ".join(MEASURE_TITLES[measure] for measure in measures), "| `best` minus this | Noise |")
     print("|---" * (len(measures) + 3) + "|")
     arms = list(result.arms)
@@ -56,6 +56,7 @@ def main() -> None:
     parser.add_argument("--arms", default=",".join(get_args(Arm)))
     parser.add_argument("--sweep", type=float, nargs="*", default=[])
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--epochs", type=int, help="By default 15 on CIFAR-10 and 30 on the tiles.")
     parser.add_argument("--validate", action="store_true", help="Test on a part of the training data instead.")
     parser.add_argument("--checkpoints", type=Path, help="A folder in which finished networks are kept and found.")
     arguments = parser.parse_args()
@@ -73,11 +74,12 @@ def main() -> None:
                 print(f"| {config.seed} | {found.planted_auroc:.4f} | {counts} |")
         elif task == "tiles":
             tiles, test = split_tiles(arguments.data / "magnetic_tile", arguments.validate)
-            config = AugmentConfig(epochs=30, flip=True, **shared)
+            config = AugmentConfig(epochs=arguments.epochs or 30, flip=True, **shared)
             report(task, compare_augmentations(tiles, test, config, spread=spread))
         else:
             options = DataOptions(part="train" if arguments.validate else None)
-            config = AugmentConfig(epochs=15, flip=True, label_noise=0.2 if task == "cifar-noisy" else 0, **shared)
+            noise = 0.2 if task == "cifar-noisy" else 0
+            config = AugmentConfig(epochs=arguments.epochs or 15, flip=True, label_noise=noise, **shared)
             source = arguments.data / "cifar10.npz"
             report(task, compare_augmentations(source, None, config, spread=spread, options=options))
 

@@ -35,8 +35,8 @@ def epochs_of(experiment: Experiment, arm: Arm) -> int:
 
     It is counted in passes, not by the clock, so that a run gives the same numbers on a busy machine.
     """
-    config, epochs = experiment.config, experiment.schedule.epochs
-    return round(epochs * (2 + config.teachers * (config.folds - 1))) if arm == "cutmix-long" else epochs
+    students = 2 + experiment.fold_teachers_cost + experiment.senior_cost if arm == "cutmix-long" else 1
+    return round(students * experiment.schedule.epochs)
 
 
 def soft_labels(experiment: Experiment, trial: Trial) -> np.ndarray:
@@ -55,7 +55,7 @@ def transform_of(experiment: Experiment, trial: Trial) -> PatchesAndLabels:
     config, patches, corners = experiment.config, None, None
     generated, real = float(trial.arm in USES_GENERATOR), 0.0
     if trial.arm == "best":
-        usual = 0.5 if experiment.segments else 0.125
+        usual = 0.5 if experiment.segments else 0.0
         generated, real = config.generated_share, usual if config.real_share is None else config.real_share
     if generated and trial.generator:
         side = regions.square_side(trial.mask_size, experiment.shape)

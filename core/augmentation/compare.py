@@ -20,6 +20,7 @@ from core.base.progress import SILENT, Progress
 from core.data.dataset import Dataset
 from core.data.load import Source
 from core.data.options import AS_FOUND, DataOptions
+from core.models.classifier import Classifier
 from core.runs.spread import LOCAL, Spread
 
 _DEFAULTS = AugmentConfig()
@@ -59,10 +60,13 @@ def compare_augmentations(
     teaching = pooled(trained.teachings) if trained.teachings else None
     labels = evidence.label_evidence(experiment, teaching, own) if teaching else None
     models = {arm: experiment.model(weights=repeats[0].weights) for arm, repeats in students.items()}
+    seniors = [experiment.widened().model(weights=senior.weights) for senior in trained.seniors]
 
     if output is not None:
-        folder = Path(output)
-        take_home.write_student(folder, experiment, models[standings.overall[0]])
+        folder, name = Path(output), "segmenter" if experiment.segments else "student"
+        take_home.write_model(folder, name, experiment, models[standings.overall[0]])
+        if seniors:
+            take_home.write_model(folder, "teacher", experiment.widened(), seniors[0])
         if teaching:
             take_home.write_labels(folder, experiment, teaching, own)
         if recipe := next((arm for arm in _EXPORTED if arm in arms), None):
@@ -71,7 +75,12 @@ def compare_augmentations(
 
     return AugmentResult(
         finding=standings.sentence() + about_labels(labels),
-        notes=[*standings.notes(), _describe(experiment, own, separate), *_reading_notes(own, separate)],
+        notes=[
+            *standings.notes(),
+            *_about_seniors(experiment, seniors),
+            _describe(experiment, own, separate),
+            *_reading_notes(own, separate),
+        ],
         fingerprints={"data": own.fingerprint()} | ({"test": separate.fingerprint()} if separate else {}),
         seconds=trained.seconds,
         device=device_name(experiment.device),
@@ -90,6 +99,15 @@ def compare_augmentations(
         labels=labels,
         predictions=evidence.predictions(experiment, models),
     )
+
+
+def _about_seniors(experiment: Experiment, seniors: list[Classifier]) -> list[str]:
+    if not seniors:
+        return []
+    truth = experiment.labels[experiment.testing]
+    error = np.mean([experiment.predict(senior, experiment.testing).argmax(1) != truth for senior in seniors])
+    size = ", a network twice as wide," if experiment.config.network == "small" else ""
+    return [f"The improved recipe's senior teacher{size} itself gets {error:.1%} of test images wrong."]
 
 
 def _reading_notes(own: Dataset, separate: Dataset | None) -> list[str]:

@@ -32,7 +32,7 @@ class AugmentConfig(Config):
         min_length=1,
         title="Recipes",
         description="The ways of training to compare. paper is generated patches with a fixed mix of labels; best "
-        "weighs each label by the evidence; cutmix-long is given the teachers' time as well.",
+        "corrects labels by the evidence and adds a wider teacher's; cutmix-long is given the teachers' time as well.",
     )
     repeats: int = Field(
         default=3,
@@ -113,7 +113,7 @@ class AugmentConfig(Config):
         ge=0,
         le=1,
         title="Real patches",
-        description="The share to which it adds a part of another image. By default 0.125, or 0.5 with masks.",
+        description="The share to which it adds a part of another image. By default 0, or 0.5 with masks.",
     )
     folds: int = Field(
         default=5, ge=2, le=10, title="Folds", description="Each teacher trains on all folds but the one it labels."

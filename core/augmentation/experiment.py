@@ -23,6 +23,8 @@ Augment = Callable[[Tensor, Tensor], Batch]
 
 Weights = dict[str, np.ndarray]
 MOST_WEIGHT = 5
+WIDER_COST = 2.5
+"""How much longer the small network takes to train at twice its usual width."""
 
 
 def weights_of(network: nn.Module) -> Weights:
@@ -97,6 +99,20 @@ class Experiment:
         epochs = self.config.epochs or min(40, max(10, round(300 * batch / size)))
         return Schedule(epochs, batch, 1e-2, 0.05, 1 + self.config.restarts, filter_rate=0.1 * (batch / 128) ** (1 / 3))
 
+    @property
+    def fold_teachers_cost(self) -> float:
+        """In students. Each sees all folds but one."""
+        return self.config.teachers * (self.config.folds - 1)
+
+    @property
+    def senior_cost(self) -> float:
+        """In students. Masks have no senior teacher, and only the small network is widened for it."""
+        return 0 if self.segments else WIDER_COST if self.config.network == "small" else 1
+
+    def widened(self) -> "Experiment":
+        """The same, with the senior teacher's network."""
+        return replace(self, config=self.config.model_copy(update={"width": 2 * self.config.width}))
+
     def tensor(self, positions: np.ndarray) -> Tensor:
         return unit(torch.as_tensor(self.images[positions], device=self.device))
 
@@ -126,12 +142,13 @@ class Experiment:
         return model, train(model, len(positions), batches, schedule, seed, loss=loss, progress=progress, curve=curve)
 
     @torch.no_grad()
-    def predict(self, model: nn.Module, positions: np.ndarray) -> np.ndarray:
+    def predict(self, model: nn.Module, positions: np.ndarray, mirrored: bool = False) -> np.ndarray:
         """Probabilities (N, K) as float32, or (N, K, H, W) as float16."""
         model.to(memory_format=torch.channels_last)
         kind = torch.float16 if self.segments else torch.float32
+        batches = map(self.tensor, self.chunks(positions))
         with reduced_precision(model):
-            parts = [model(self.tensor(chunk)).float().softmax(1).to(kind) for chunk in self.chunks(positions)]
+            parts = [model(x.flip(3) if mirrored else x).float().softmax(1).to(kind) for x in batches]
         return torch.cat(parts).cpu().numpy()
 
     @cached_property

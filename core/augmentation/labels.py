@@ -8,9 +8,10 @@ import numpy as np
 IGNORED = 255
 """A mask's value for pixels that have no label."""
 
-ENSEMBLE_WEIGHT = 0.5
-PIXEL_ENSEMBLE_WEIGHT = 0.1
-"""The teachers' share of the improved recipe's labels. It is small for pixels, since teachers miss rare regions."""
+ENSEMBLE_WEIGHT, PIXEL_ENSEMBLE_WEIGHT = 0.2, 0.1
+"""The fold teachers' share of a label. It is small for pixels, since teachers miss rare regions."""
+SENIOR_WEIGHT, SENIOR_TEMPERATURE = 0.85, 3.0
+"""The senior has seen every image, so what it knows beyond their labels shows only at a high temperature."""
 
 
 def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
@@ -92,6 +93,9 @@ class Teaching:
     training: np.ndarray
     """The positions of the training images. The other labels are for testing, so nothing is fitted to them."""
     seconds: float = 0.0
+    senior: np.ndarray | None = None
+    """(N, K): the probabilities of a wider teacher, which learnt all training images from the `weighed` labels."""
+    senior_seconds: float = 0.0
 
     @cached_property
     def noise(self) -> NoiseModel:
@@ -112,9 +116,16 @@ class Teaching:
         """The paper's labels."""
         return fuse(one_hot(self.given, self.ensemble.shape[1]), soften(self.out_of_fold, temperature), weight)
 
-    def improved(self, temperature: float) -> np.ndarray:
+    def weighed(self, temperature: float = 1.0) -> np.ndarray:
+        """The corrected labels, with a little of all the fold teachers' mean."""
         weight = PIXEL_ENSEMBLE_WEIGHT if self.given.ndim > 1 else ENSEMBLE_WEIGHT
         return fuse(self.corrected, soften(self.ensemble, temperature), weight)
+
+    def improved(self, temperature: float) -> np.ndarray:
+        """What the improved recipe's student learns from."""
+        if self.senior is None:
+            return self.weighed(temperature)
+        return fuse(self.corrected, soften(self.senior, SENIOR_TEMPERATURE * temperature), SENIOR_WEIGHT)
 
     def doubt(self) -> np.ndarray:
         """(N,): the chance that a label is wrong, or the share of a mask's pixels that the teachers dispute."""

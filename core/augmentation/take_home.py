@@ -18,8 +18,7 @@ from core.models.export import export_onnx
 from core.models.native import save_native
 
 
-def write_student(folder: Path, experiment: Experiment, model: Classifier) -> None:
-    name = "segmenter" if experiment.segments else "student"
+def write_model(folder: Path, name: str, experiment: Experiment, model: Classifier) -> None:
     save_native(model, experiment.blueprint, folder / f"{name}.safetensors")
     export_onnx(model, folder / f"{name}.onnx")
 

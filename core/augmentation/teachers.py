@@ -1,4 +1,4 @@
-"""Teachers trained on folds, and the labels that they give."""
+"""Teachers trained on folds, the senior teacher that they train, and the labels that they give."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from core.augmentation.transform import PatchesAndLabels
 from core.base.progress import Progress
 from core.base.records import Array, Record
 from core.base.seeds import derive
+from core.models.classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,21 @@ class Assignment:
 class Teacher(Record):
     weights: dict[str, Array]
     unseen: Array
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """The senior teacher's task: to learn from all training images, with these soft labels (N, K)."""
+
+    soft_labels: np.ndarray
+    seed: int
+    title: str
+
+
+class Senior(Record):
+    weights: dict[str, Array]
+    probabilities: Array
     seconds: float
 
 
@@ -52,12 +68,30 @@ def train_teacher(experiment: Experiment, task: Assignment, progress: Progress) 
     return Teacher(weights=weights_of(model.network), unseen=task.unseen, seconds=perf_counter() - start)
 
 
+def train_senior(experiment: Experiment, task: Briefing, progress: Progress) -> Senior:
+    start = perf_counter()
+    lessons = PatchesAndLabels(task.soft_labels).to(experiment.device)
+    progress = progress.part(0, 1, f"Training the {task.title.lower()}")
+    model, _ = experiment.widened().fit(experiment.training, lessons, task.seed, progress, task.title, cycles=1)
+    probabilities = _opinion(experiment, model)
+    return Senior(weights=weights_of(model.network), probabilities=probabilities, seconds=perf_counter() - start)
+
+
+def _opinion(experiment: Experiment, model: Classifier) -> np.ndarray:
+    """Its probabilities for the user's images. Where students see those mirrored too, it looks at both."""
+    own = np.arange(experiment.own)
+    probabilities = experiment.predict(model, own)
+    if experiment.config.flip and not experiment.segments:
+        return (probabilities + experiment.predict(model, own, mirrored=True)) / 2
+    return probabilities
+
+
 def consult(experiment: Experiment, teachers: Sequence[Teacher]) -> Teaching:
     start, own = perf_counter(), np.arange(experiment.own)
     shape = (experiment.own, experiment.classes, *experiment.labels.shape[1:])
     out_of_fold, ensemble = np.zeros((2, *shape), np.float32)
     for teacher in teachers:
-        probabilities = experiment.predict(experiment.model(weights=teacher.weights), own)
+        probabilities = _opinion(experiment, experiment.model(weights=teacher.weights))
         if experiment.class_weights is not None:
             # A weighted loss inflates rare classes. Left in the labels, the student's loss would inflate them again.
             deflated = probabilities / experiment.class_weights[:, None, None]
@@ -75,8 +109,10 @@ def consult(experiment: Experiment, teachers: Sequence[Teacher]) -> Teaching:
 
 def pooled(teachings: Sequence[Teaching]) -> Teaching:
     """All repeats' teachers as one, which judges labels better than any of them."""
+    seniors = [teaching.senior for teaching in teachings if teaching.senior is not None]
     return replace(
         teachings[0],
+        senior=np.mean(seniors, 0) if seniors else None,
         out_of_fold=np.mean([teaching.out_of_fold for teaching in teachings], 0),
         ensemble=np.mean([teaching.ensemble for teaching in teachings], 0),
     )

@@ -1,8 +1,12 @@
-"""Everything that a comparison trains, as independent pieces that can be spread over a cluster and resumed."""
+"""Everything that a comparison trains, as independent pieces that can be spread over cores or a cluster and resumed."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import torch
 
 from core.augmentation.arms import Trial, epochs_of
 from core.augmentation.config import USES_GENERATOR, USES_TEACHERS, Arm
@@ -10,11 +14,17 @@ from core.augmentation.experiment import Experiment
 from core.augmentation.labels import Teaching
 from core.augmentation.patches import TrainedGenerator, train_generator
 from core.augmentation.students import Student, train_student
-from core.augmentation.teachers import Teacher, assignments, consult, train_teacher
+from core.augmentation.teachers import Briefing, Senior, Teacher, assignments, consult, train_senior, train_teacher
 from core.base.progress import Progress
 from core.base.result import fingerprint, timed
 from core.base.seeds import derive
+from core.runs.crew import Crew, crew_size
 from core.runs.spread import Spread
+
+RECIPE = 2
+"""Raise this when what is trained changes, so that pieces kept from earlier runs are not reused."""
+FEWEST_CREW_STEPS = 3000
+"""A shorter comparison would not win back the seconds that a crew takes to start."""
 
 
 @dataclass
@@ -24,6 +34,7 @@ class Training:
     experiment: Experiment
     spread: Spread
     teachings: list[Teaching] = field(default_factory=list)
+    seniors: list[Senior] = field(default_factory=list)
     generators: list[TrainedGenerator] = field(default_factory=list)
     students: dict[tuple[Arm, float], list[Student]] = field(default_factory=dict)
     """By arm and mask size."""
@@ -34,18 +45,24 @@ class Training:
         variants: list[tuple[Arm, float]] = [(arm, experiment.mask_size) for arm in config.arms]
         variants += [("paper", size) for size in config.sweep if ("paper", size) not in variants]
         arms, key = {arm for arm, _ in variants}, self._key()
-        teaching = bool(arms & USES_TEACHERS) * config.teachers * (config.folds - 1)
+        teaching = bool(arms & USES_TEACHERS) * experiment.fold_teachers_cost
+        briefing = ("best" in arms) * experiment.senior_cost
         drawing = bool(arms & USES_GENERATOR) * 0.5
         studying = sum(epochs_of(experiment, arm) for arm, _ in variants) / experiment.schedule.epochs
-        taught, drawn = np.cumsum([teaching, drawing]) / (teaching + drawing + studying)
-        if teaching:
-            with timed(self.seconds, "teachers"):
-                self._train_teachers(key, progress.part(0, taught))
-        if drawing:
-            with timed(self.seconds, "generator"):
-                self._train_generators(key, progress.part(taught, drawn, "Training the patch generator"))
-        with timed(self.seconds, "students"):
-            self._train_students(key, variants, progress.part(drawn, 1))
+        total = teaching + briefing + drawing + studying
+        taught, briefed, drawn = np.cumsum([teaching, briefing, drawing]) / total
+        with self._over_cores(total, config.repeats * len(variants)) as spread:
+            if teaching:
+                with timed(self.seconds, "teachers"):
+                    self._train_teachers(spread, key, progress.part(0, taught, "Training the teachers"))
+            if briefing:
+                with timed(self.seconds, "teachers"):
+                    self._train_seniors(spread, key, progress.part(taught, briefed, "Training the senior teacher"))
+            if drawing:
+                with timed(self.seconds, "generator"):
+                    self._train_generators(spread, key, progress.part(briefed, drawn, "Training the patch generator"))
+            with timed(self.seconds, "students"):
+                self._train_students(spread, key, variants, progress.part(drawn, 1, "Training the students"))
         return self
 
     def trial(self, arm: Arm, mask_size: float, repeat: int) -> Trial:
@@ -53,35 +70,64 @@ class Training:
         generator = self.generators[repeat] if arm in USES_GENERATOR else None
         return Trial(arm, repeat, derive(self.experiment.config.seed, 4, repeat), mask_size, teaching, generator)
 
+    @contextmanager
+    def _over_cores(self, cost: float, students: int) -> Iterator[Spread]:
+        """Small networks on a CPU train side by side, a core each. `cost` is that of one repeat, in students."""
+        experiment, config, schedule = self.experiment, self.experiment.config, self.experiment.schedule
+        steps = config.repeats * cost * schedule.epochs * math.ceil(len(experiment.training) / schedule.batch_size)
+        label_bytes = 4 * experiment.labels.size * experiment.classes
+        size = crew_size(min(torch.get_num_threads(), students), 4 * experiment.images.nbytes + 8 * label_bytes)
+        suits = experiment.device.type == "cpu" and config.network == "small" and not self.spread.scheduler
+        if suits and size > 1 and config.repeats > 1 and steps >= FEWEST_CREW_STEPS:
+            with Crew(size) as crew:
+                yield replace(self.spread, crew=crew)
+        else:
+            yield self.spread
+
     def _key(self) -> str:
         """Covers all that a piece depends on. More arms or repeats can be added to finished ones."""
         shared = self.experiment
         chosen = shared.config.model_dump_json(exclude={"arms", "repeats", "sweep"}, exclude_defaults=True)
-        settings = np.frombuffer(chosen.encode(), np.uint8)
+        settings = np.frombuffer(f"{RECIPE}{chosen}".encode(), np.uint8)
         return fingerprint(shared.images, shared.labels, shared.groups, shared.testing, settings)[:16]
 
-    def _train_teachers(self, key: str, progress: Progress) -> None:
+    def _train_teachers(self, spread: Spread, key: str, progress: Progress) -> None:
         config = self.experiment.config
         tasks = {
             f"teacher-{key}-{repeat}-{number}": task
             for repeat in range(config.repeats)
             for number, task in enumerate(assignments(self.experiment, repeat))
         }
-        teachers = list(self.spread.map(train_teacher, self.experiment, tasks, Teacher, progress).values())
+        teachers = list(spread.map(train_teacher, self.experiment, tasks, Teacher, progress).values())
         each = len(teachers) // config.repeats
         self.teachings = [consult(self.experiment, teachers[at : at + each]) for at in range(0, len(teachers), each)]
 
-    def _train_generators(self, key: str, progress: Progress) -> None:
+    def _train_seniors(self, spread: Spread, key: str, progress: Progress) -> None:
+        seed = self.experiment.config.seed
+        tasks = {
+            f"senior-{key}-{at}": Briefing(teaching.weighed(), derive(seed, 5, at), f"Senior teacher, repeat {at + 1}")
+            for at, teaching in enumerate(self.teachings)
+        }
+        self.seniors = list(spread.map(train_senior, self.experiment, tasks, Senior, progress).values())
+        self.teachings = [
+            replace(teaching, senior=senior.probabilities, senior_seconds=senior.seconds)
+            for teaching, senior in zip(self.teachings, self.seniors, strict=True)
+        ]
+
+    def _train_generators(self, spread: Spread, key: str, progress: Progress) -> None:
         config = self.experiment.config
         seeds = {f"generator-{key}-{repeat}": derive(config.seed, 3, repeat) for repeat in range(config.repeats)}
-        trained = self.spread.map(train_generator, self.experiment, seeds, TrainedGenerator, progress)
+        trained = spread.map(train_generator, self.experiment, seeds, TrainedGenerator, progress)
         self.generators = list(trained.values())
 
-    def _train_students(self, key: str, variants: list[tuple[Arm, float]], progress: Progress) -> None:
+    def _train_students(self, spread: Spread, key: str, variants: list[tuple[Arm, float]], progress: Progress) -> None:
         trials = {
             f"student-{key}-{repeat}-{arm}-{size}": self.trial(arm, size, repeat)
             for repeat in range(self.experiment.config.repeats)
             for arm, size in variants
         }
-        for name, student in self.spread.map(train_student, self.experiment, trials, Student, progress).items():
-            self.students.setdefault((trials[name].arm, trials[name].mask_size), []).append(student)
+        # The longest go first, so that no core is left working alone at the end.
+        ordered = dict(sorted(trials.items(), key=lambda item: -epochs_of(self.experiment, item[1].arm)))
+        trained = spread.map(train_student, self.experiment, ordered, Student, progress)
+        for name, trial in trials.items():
+            self.students.setdefault((trial.arm, trial.mask_size), []).append(trained[name])

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from core.base.errors import InputError
 from core.base.progress import SILENT, Progress
 from core.base.records import Record
+
+if TYPE_CHECKING:
+    from core.runs.crew import Crew
 
 Shared = TypeVar("Shared")
 Piece = TypeVar("Piece")
@@ -17,9 +20,11 @@ Outcome = TypeVar("Outcome", bound=Record)
 @dataclass(frozen=True)
 class Spread:
     scheduler: str | None = None
-    """The address of a Dask scheduler. Without one, pieces run in this process."""
+    """The address of a Dask scheduler. Without one, pieces run on this machine."""
     checkpoints: Path | None = None
     """A folder for finished pieces. Pieces found there are not run again."""
+    crew: "Crew | None" = None
+    """Processes on this machine. A method whose pieces gain from them brings its own."""
 
     def map(
         self,
@@ -37,7 +42,7 @@ class Spread:
         done = {name: outcome.load(path) for name in pieces if (path := self._path(name)) and path.exists()}
         left = {name: piece for name, piece in pieces.items() if name not in done}
         rest = progress.part(len(done) / max(len(pieces), 1), 1)
-        run = self._on_cluster if self.scheduler and left else self._here
+        run = self._on_cluster if self.scheduler and left else self.crew.run if self.crew else self._here
         for name, record in run(work, shared, left, rest):
             done[name] = record
             if path := self._path(name):

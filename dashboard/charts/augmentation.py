@@ -12,8 +12,8 @@ from dashboard.colours import BLUE, GREEN, GREY, ORANGE, PALETTE
 
 LIMITS = (
     "The ranking holds for this network, data and length of training. Cutout and CutMix gain from longer training.",
-    "Recipes are compared at equal student steps. Teachers cost about four students more, which could instead be spent "
-    "on training for longer.",
+    "Recipes are compared at equal student steps. Teachers cost four to seven students more, which could instead be "
+    "spent on training for longer.",
     "A doubted label is one that models disagree with. It may be a hard or unusual image, so look before changing it.",
     "Test labels are taken as right. Wrong ones raise every recipe's error.",
 )

@@ -55,7 +55,7 @@ def _comparison(result: AugmentResult) -> None:
     for column, curve in zip(st.columns(len(curves), gap="medium"), curves, strict=True):
         with column:
             exhibit(curve)
-    st.caption("The model to download is the first repeat of the recipe with the best score.")
+    st.caption("The student to download is the first repeat of the recipe with the best score.")
 
 
 def _patches(patches: PatchEvidence, key: str) -> None:
@@ -84,7 +84,8 @@ def _labels(result: AugmentResult, labels: LabelEvidence, key: str) -> None:
     row = left.number_input("Image, by doubt", 1, len(labels.given), key=f"row.{key}", help=hint) - 1
     with right:
         weight, temperature = mixing_sliders(key, result.config.teacher_weight, result.config.temperature)
-    mixed = labels.mixed(row, weight, temperature) | {"Improved recipe": labels.improved[row]}
+    mixed = labels.mixed(row, weight, temperature)
+    mixed |= {"Improved recipe": labels.improved[row]} if "best" in result.arms else {}
     name = labels.names[row] if labels.names else f"Image #{labels.positions[row]}"
     if result.segments:
         plot(images.masks_figure(labels.images[row], mixed), "mixed")
@@ -99,8 +100,8 @@ def _labels(result: AugmentResult, labels: LabelEvidence, key: str) -> None:
     st.caption(
         plain(
             f"{name}. The fused label keeps {mixed['Fused'][given]:.0%} for the given class, whatever the evidence. "
-            f"The improved recipe puts the chance that this label is wrong at {labels.doubt[row]:.0%}, and keeps "
-            f"{labels.improved[row, given]:.0%}.{' It was made wrong on purpose.' if labels.planted[row] else ''}"
+            f"The teachers' evidence puts the chance that this label is wrong at {labels.doubt[row]:.0%}."
+            f"{' It was made wrong on purpose.' if labels.planted[row] else ''}"
         )
     )
 

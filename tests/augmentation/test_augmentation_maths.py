@@ -75,6 +75,12 @@ def test_the_noise_model_recovers_a_known_rate_and_its_doubts_are_calibrated(rat
     assert teaching.doubt().mean() == pytest.approx(rate, abs=0.02)
 
 
+def test_the_improved_label_is_the_corrected_one_mixed_with_the_softened_senior():
+    given, folds = np.arange(100) % 2, np.tile([[0.99, 0.01], [0.01, 0.99]], (50, 1))
+    teaching = labels.Teaching(given, folds, folds, np.arange(100), senior=np.tile([1 / 28, 27 / 28], (100, 1)))
+    assert teaching.improved(1)[0] == pytest.approx([0.15 + 0.85 / 4, 0.85 * 3 / 4], abs=1e-3), "27^(1/3) = 3"
+
+
 def test_teachers_that_know_nothing_doubt_nothing():
     random = np.random.default_rng(0)
     teacher = softmax(random.normal(0, 1, (500, 4)), 1)

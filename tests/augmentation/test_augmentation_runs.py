@@ -49,7 +49,7 @@ def test_every_arm_learns_under_equal_steps(taken_home):
     result, _ = taken_home
     assert all(result.score(arm).mean < 25 for arm in get_args(Arm))
     assert {len(found.losses) for arm, found in result.arms.items() if arm != "cutmix-long"} == {5}
-    assert len(result.arms["cutmix-long"].losses) == 15
+    assert len(result.arms["cutmix-long"].losses) == round(5 * (1 + 1 + 2.5 + 1)), "student, teachers, generator"
     assert len({tuple(found.losses) for found in result.arms.values()}) == len(result.arms)
     assert list(result.sweep) == [0.5]
     assert result.winner is None and "cannot name a winner" in result.finding
@@ -65,11 +65,12 @@ def test_planted_labels_head_the_list_and_names_stay_text(taken_home):
     assert np.mean(soft.argmax(1) == colours().y) > 0.9
 
 
-def test_the_student_opens_as_a_model_and_as_onnx(taken_home):
-    fresh, model = colours(30, seed=1), load_model(str(taken_home[1] / "student.safetensors"))
+@pytest.mark.parametrize("name", ["student", "teacher"])
+def test_the_networks_open_as_models_and_as_onnx(taken_home, name):
+    fresh, model = colours(30, seed=1), load_model(str(taken_home[1] / f"{name}.safetensors"))
     logits = model.logits(fresh.tensor()).numpy()
     assert model.class_names == NAMES and np.mean(logits.argmax(1) == fresh.y) > 0.9
-    session = onnxruntime.InferenceSession(taken_home[1] / "student.onnx")
+    session = onnxruntime.InferenceSession(taken_home[1] / f"{name}.onnx")
     assert session.run(None, {"input": fresh.tensor().numpy()})[0] == pytest.approx(logits, abs=1e-3)
 
 
@@ -151,6 +152,29 @@ def test_a_broken_run_resumes_with_the_same_numbers(tmp_path, monkeypatch):
     resumed = compare_augmentations(colours(45), None, config, progress, Spread(checkpoints=tmp_path))
     assert not any("repeat 1" in message for message in messages)
     assert all(resumed.arms[arm].losses == whole.arms[arm].losses for arm in config.arms)
+
+
+def test_a_crew_of_processes_trains_the_same_students_and_draws_their_curves(monkeypatch):
+    config = AugmentConfig(arms=("none", "best"), repeats=2, epochs=2, **QUICK)
+    here = compare_augmentations(colours(60), config=config)
+    monkeypatch.setattr(training, "FEWEST_CREW_STEPS", 0)
+    monkeypatch.setattr(training, "crew_size", lambda *_: 2)
+    monkeypatch.setattr(Spread, "_here", None)
+    curves = set()
+    progress = Progress(on_point=lambda curve, value: curves.add(curve))
+    crewed = compare_augmentations(colours(60), config=config, progress=progress)
+    for arm in config.arms:
+        assert crewed.arms[arm].losses == pytest.approx(here.arms[arm].losses, rel=0.02), "threads round differently"
+    assert {"Senior teacher, repeat 2", "Improved recipe, repeat 1"} <= curves
+
+
+def test_no_network_learns_from_the_test_labels():
+    config = AugmentConfig(arms=("best",), repeats=1, epochs=2, **QUICK)
+    honest = prepare(colours(60), None, config)
+    labels = honest.labels.copy()
+    labels[honest.testing] = (labels[honest.testing] + 1) % 3
+    runs = [training.Training(each, Spread()).run(Progress()) for each in (honest, replace(honest, labels=labels))]
+    assert np.array_equal(*(run.students["best", 0.125][0].probabilities for run in runs))
 
 
 def test_a_cluster_gives_the_same_numbers():
