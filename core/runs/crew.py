@@ -8,6 +8,7 @@ import signal
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from contextlib import suppress
+from multiprocessing import current_process
 from queue import Empty
 from threading import Thread
 from time import monotonic, sleep
@@ -30,6 +31,8 @@ _news: Any = None
 
 def crew_size(cores: int, piece_bytes: int) -> int:
     """As many members as these cores, a container's quota and the free memory allow."""
+    if current_process().daemon:  # A worker of the caller's own pool, which may not have children.
+        return 1
     return min(cores, loky.cpu_count(), psutil.virtual_memory().available // (_IDLE_BYTES + piece_bytes))
 
 

@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -9,13 +10,13 @@ import torch
 
 from core.base.errors import InputError, explain
 from core.base.progress import SILENT, Progress
-from core.runs.crew import Crew
+from core.runs.crew import Crew, crew_size
 from tests.support.waiting import has_ended, wait_for
 
 ENDLESS = """
 import os, time
 from core.base.progress import SILENT
-from core.runs.crew import Crew
+from core.runs.crew import Crew, crew_size
 with Crew(1) as crew:
     list(crew.run(lambda *_: (print(os.getpid(), flush=True), time.sleep(600)), None, {"endless": None}, SILENT))
 """
@@ -39,6 +40,12 @@ def test_pieces_run_on_one_thread_and_report_back():
     fractions, messages = zip(*steps, strict=True)
     assert list(fractions) == sorted(fractions) and fractions[-1] == 1 and "half-way" in messages
     assert sorted(points) == [("curve", 1), ("curve", 2), ("curve", 3)]
+
+
+def test_a_crew_fits_the_memory_and_never_starts_inside_a_pool():
+    assert crew_size(64, psutil.virtual_memory().total) == 0
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(crew_size, (64, 0)) == 1
 
 
 def test_an_error_or_a_death_in_a_member_is_explained():
