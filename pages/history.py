@@ -5,7 +5,7 @@ import streamlit as st
 from core.runs.run import SAMPLE_RUNS, runs_in
 from dashboard.session import workspace
 from dashboard.views.history import actions, run_table, uploads_table
-from dashboard.widgets.text import plain
+from dashboard.widgets.text import problem
 
 st.title("History", anchor=False)
 st.caption("Tick one run to reopen or rename it, or several to compare them or put them in one report.")
@@ -13,6 +13,6 @@ actions_above_table = st.container()
 chosen = run_table(workspace().runs() + runs_in(SAMPLE_RUNS))
 with actions_above_table:
     actions(chosen)
-for problem in workspace().problems().values():
-    st.warning(plain(problem))
+for reason in workspace().problems().values():
+    problem(reason)
 uploads_table()

@@ -76,15 +76,17 @@ def _table(shape: tuple[int, ...], count: int) -> Recipe:
 
 
 def _images(shape: tuple[int, ...], count: int) -> Recipe:
+    # A batch holds about 64 cells, so that a step costs the same at any size.
+    batch_size = max(8, 64 // (-(-shape[1] // CELL) * -(-shape[2] // CELL)))
     return Recipe(
         shape=shape,
         paper=False,
         widths=(16, 32, 64, 32),
         slots=128,
         temperature=0.1,
-        steps=400,
-        # A batch holds about 64 cells, so that a step costs the same at any size.
-        batch_size=max(8, 64 // (-(-shape[1] // CELL) * -(-shape[2] // CELL))),
+        # More than 60 passes over a small set find no more anomalies.
+        steps=min(max(60 * count // batch_size, 150), 400),
+        batch_size=batch_size,
         learning_rate=4e-3,
         adversarial_every=8,
         adversarial_rate=0.02,
