@@ -1,12 +1,16 @@
-"""What applying patches and labels adds to a training step."""
+"""What applying patches and labels adds to a training step, and how long the page's quick runs take."""
 
 import argparse
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter
+from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks.tables import print_table
 from core.augmentation.arms import augment_of
+from core.augmentation.compare import compare_augmentations
 from core.augmentation.config import Arm, AugmentConfig
 from core.augmentation.preparation import prepare
 from core.augmentation.training import Training
@@ -17,6 +21,7 @@ from core.runs.spread import LOCAL
 
 ARMS: tuple[Arm, ...] = ("none", "cutmix", "paper", "best")
 ROUNDS = 4
+QUICK_RUNS = {"sample:fashion-mnist": 3000, "sample:augmentation/synthetic-parts": None}
 
 
 def step_times(training: Training) -> dict[Arm, float]:
@@ -34,6 +39,20 @@ def step_times(training: Training) -> dict[Arm, float]:
     return {arm: min(epochs) for arm, epochs in times.items()}
 
 
+def quick_run(source: str, limit: int | None) -> dict[str, str]:
+    """Default settings and all the files to take home, with a crew and then with PyTorch's own threads."""
+
+    def seconds() -> str:
+        start = perf_counter()
+        with TemporaryDirectory() as folder:
+            compare_augmentations(source, limit=limit, output=folder)
+        return f"{perf_counter() - start:.0f}"
+
+    crewed = seconds()
+    with patch("core.augmentation.training.crew_size", return_value=1):
+        return {"Quick run": source, "A process a core (s)": crewed, "One process, all cores (s)": seconds()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="The folder with cifar10.npz and magnetic_tile.")
@@ -45,6 +64,8 @@ def main() -> None:
         times = step_times(Training(prepare(data, None, config), LOCAL).run(SILENT))
         added = " | ".join(f"{times[arm] / times['none'] - 1:+.1%}" for arm in ARMS[1:])
         print(f"| {name} | {times['none']:.1f} | {added} |")
+    print()
+    print_table([quick_run(source, limit) for source, limit in QUICK_RUNS.items()])
 
 
 if __name__ == "__main__":
