@@ -20,7 +20,7 @@ from core.data.options import DataOptions
 from core.runs.spread import LOCAL
 
 ARMS: tuple[Arm, ...] = ("none", "cutmix", "paper", "best")
-ROUNDS = 4
+ROUNDS = 20
 QUICK_RUNS = {"sample:fashion-mnist": 3000, "sample:augmentation/synthetic-parts": None}
 
 

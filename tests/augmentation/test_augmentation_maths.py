@@ -47,6 +47,11 @@ def test_masks_move_with_their_pixels(seed, name):
     assert name != "graft" or (targets[:, 1].sum((1, 2)) > 20).all()
 
 
+def test_grafting_into_no_image_changes_nothing():
+    images, targets = torch.rand(2, 1, 16, 16), torch.rand(2, 2, 16, 16)
+    assert all(map(torch.equal, regions.graft(images, targets, 0.0), (images, targets)))
+
+
 @given(seeds, st.floats(0.1, 20))
 def test_temperature_divides_the_logits(seed, temperature):
     logits = np.random.default_rng(seed).normal(0, 3, (4, 6))
