@@ -30,7 +30,7 @@ class RunsCommand(Command):
         ]
         problems = list(Workspace(home()).problems().values())
         heading = "\n".join([*problems, f"Saved runs in {home()}: {len(rows)}"])
-        return Output(heading, rows, {"runs": rows, "problems": problems})
+        return Output(heading, rows, {"runs": rows} | ({"problems": problems} if problems else {}))
 
 
 class ResumeCommand(Command):
