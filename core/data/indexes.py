@@ -18,8 +18,8 @@ Row = dict[str, str]
 """An image's "label" and "group", as far as they are given."""
 
 _HEADINGS = {
-    "file": ("filename", "file", "imagename", "image", "imagepath", "filepath", "path", "img", "name", "imageid", "id"),
-    "label": ("class", "label", "classname", "category", "target"),
+    "file": ("name", "file", "filename", "image", "path", "imagename", "imagepath", "filepath", "img", "imageid", "id"),
+    "label": ("class", "label", "category", "target", "classname"),
     "group": ("group",),
 }
 

@@ -48,6 +48,11 @@ def test_each_part_takes_its_own_index_where_file_names_repeat(tmp_path, names):
     assert classes_of(load_data(tmp_path, part="test")) == ["dog", "cat"]
 
 
+def test_of_several_likely_headings_the_documented_ones_are_read(tmp_path):
+    index = "image,name,class_name,category\nfront,a,tabby,cat\nside,b,poodle,dog"
+    assert classes_of(load_data(folder_of(tmp_path, ["a.png", "b.png"], {"index.csv": index}))) == ["cat", "dog"]
+
+
 def test_classes_and_groups_may_come_from_two_files(tmp_path):
     indexes = {"classes.csv": "file,label\na,cat\nb,dog", "groups.csv": "file,group\na,1\nb,1"}
     data = load_data(folder_of(tmp_path, ["a.png", "b.png"], indexes))
