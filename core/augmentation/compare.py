@@ -105,9 +105,10 @@ def _about_seniors(experiment: Experiment, seniors: list[Classifier]) -> list[st
     if not seniors:
         return []
     truth = experiment.labels[experiment.testing]
-    error = np.mean([experiment.predict(senior, experiment.testing).argmax(1) != truth for senior in seniors])
+    tallies = [measures.tally(experiment.predict(senior, experiment.testing), truth) for senior in seniors]
+    error = measures.percent(np.sum(tallies, (0, 1)))
     size = ", a network twice as wide," if experiment.config.network == "small" else ""
-    return [f"The improved recipe's senior teacher{size} itself gets {error:.1%} of test images wrong."]
+    return [f"The improved recipe's senior teacher{size} itself gets {error:.1f}% of test images wrong."]
 
 
 def _reading_notes(own: Dataset, separate: Dataset | None) -> list[str]:

@@ -49,10 +49,17 @@ def test_every_arm_learns_under_equal_steps(taken_home):
     result, _ = taken_home
     assert all(result.score(arm).mean < 25 for arm in get_args(Arm))
     assert {len(found.losses) for arm, found in result.arms.items() if arm != "cutmix-long"} == {5}
-    assert len(result.arms["cutmix-long"].losses) == round(5 * (1 + 1 + 2.5 + 1)), "student, teachers, generator"
+    assert len(result.arms["cutmix-long"].losses) == 28, "5 × (student 1, folds 1, senior 2.5, generator 1)"
     assert len({tuple(found.losses) for found in result.arms.values()}) == len(result.arms)
     assert list(result.sweep) == [0.5]
     assert result.winner is None and "cannot name a winner" in result.finding
+
+
+def test_the_note_on_the_senior_gives_its_error(taken_home):
+    result, folder = taken_home
+    held_out = colours().take(prepare(colours(), None, result.config).testing)
+    predicted = load_model(str(folder / "teacher.safetensors")).logits(held_out.tensor()).argmax(1).numpy()
+    assert any(f"itself gets {np.mean(predicted != held_out.y):.1%} of" in note for note in result.notes)
 
 
 def test_planted_labels_head_the_list_and_names_stay_text(taken_home):
