@@ -16,7 +16,7 @@ from tests.support.waiting import has_ended, wait_for
 ENDLESS = """
 import os, time
 from core.base.progress import SILENT
-from core.runs.crew import Crew, crew_size
+from core.runs.crew import Crew
 with Crew(1) as crew:
     list(crew.run(lambda *_: (print(os.getpid(), flush=True), time.sleep(600)), None, {"endless": None}, SILENT))
 """

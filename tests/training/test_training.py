@@ -30,7 +30,7 @@ def test_adam_takes_the_steps_of_pytorchs_class(layout):
         reference.zero_grad()
         (pull * theirs**3).sum().backward()
         reference.step()
-    assert torch.allclose(own, theirs, atol=1e-5)
+    torch.testing.assert_close(own, theirs)
     assert torch.equal(unused, start)
 
 
