@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold
 
-from core.augmentation.compare import compare_augmentations
+from core.augmentation.api import compare_augmentations
 from core.augmentation.config import Arm, AugmentConfig
 from core.augmentation.folds import kinds_of
 from core.augmentation.result import MEASURE_TITLES, AugmentResult

@@ -9,8 +9,8 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.tables import print_table
+from core.augmentation.api import compare_augmentations
 from core.augmentation.arms import augment_of
-from core.augmentation.compare import compare_augmentations
 from core.augmentation.config import Arm, AugmentConfig
 from core.augmentation.preparation import prepare
 from core.augmentation.training import Training
@@ -40,7 +40,7 @@ def step_times(training: Training) -> dict[Arm, float]:
 
 
 def quick_run(source: str, limit: int | None) -> dict[str, str]:
-    """Default settings and all the files to take home, with a crew and then with PyTorch's own threads."""
+    """Default settings and all the files to take home, with a pool and then with PyTorch's own threads."""
 
     def seconds() -> str:
         start = perf_counter()
@@ -49,7 +49,7 @@ def quick_run(source: str, limit: int | None) -> dict[str, str]:
         return f"{perf_counter() - start:.0f}"
 
     crewed = seconds()
-    with patch("core.augmentation.training.crew_size", return_value=1):
+    with patch("core.augmentation.training.pool_size", return_value=1):
         return {"Quick run": source, "A process a core (s)": crewed, "One process, all cores (s)": seconds()}
 
 

@@ -26,7 +26,7 @@ seconds = time.perf_counter() - start
 peak = next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM"))
 print(json.dumps([seconds, int(peak) / 1000]))
 """
-_TABLES = "from core.data.load import load_table; import core.data.tables, pandas"
+_TABLES = "from core.data.load import load_table; import core.data.tables.build, pandas"
 _IMAGES = "from core.data.load import load_data"
 _TORCHVISION = "import torch; from torchvision import datasets, transforms as T"
 

@@ -15,11 +15,11 @@ from torch import Tensor, nn
 
 from core.data.load import load_data
 from core.models.card import model_card
-from core.models.export import export_onnx
 from core.models.load import load_model
+from core.models.onnx.export import export_onnx
 from core.models.options import ModelOptions
 from core.models.pairing import load_pair
-from core.robustness.assess import assess_robustness
+from core.robustness.api import assess_robustness
 from core.robustness.config import RobustnessConfig
 
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)

@@ -16,8 +16,8 @@ from benchmarks.tables import print_table
 from core.base.progress import SILENT
 from core.data.dataset import Dataset
 from core.models.classifier import Classifier
+from core.ownership.api import infer_ownership, prepare
 from core.ownership.config import METHOD_NAMES, OwnershipConfig, SplitConfig
-from core.ownership.inference import infer_ownership, lay_groundwork
 from core.ownership.paper import PaperTest
 from core.ownership.pool import pool_sets
 from core.ownership.seal import split_data
@@ -131,7 +131,7 @@ def _unchecked_p_values(
     """Whether the checks pass, and each method's p-values. The calibrated test runs even if they fail."""
     config = OwnershipConfig()
     pool = pool_sets(lab.private, public, config)
-    ground = lay_groundwork(pool, config, SILENT, lab.spread)
+    ground = prepare(pool, config, SILENT, lab.spread)
     assert ground.calibration is not None
     victim, *suspects = (Suspect("", model.class_names, model) for model in (lab.models()["victim"], *rivals))
     labels_only = replace(ground.calibration, config=OwnershipConfig(labels_only=True))

@@ -17,7 +17,7 @@ from core.ownership.config import LabConfig, SplitConfig
 from core.ownership.identity import class_names_of
 from core.ownership.lab import build_models, save_models
 from core.ownership.seal import split_data
-from core.ownership.thefts import Built, Labelled, Workshop
+from core.ownership.thefts import Built, LabData, Labelled
 from core.runs.spread import Spread
 from sample_models.rebuild.fashion import full_fashion
 
@@ -72,8 +72,8 @@ class Lab:
 
         return self._kept("rivals", build)
 
-    def _shop(self, other: Dataset, config: LabConfig) -> Workshop:
-        return Workshop(_labelled(self.private), _labelled(other), class_names_of(self.data), config)
+    def _shop(self, other: Dataset, config: LabConfig) -> LabData:
+        return LabData(_labelled(self.private), _labelled(other), class_names_of(self.data), config)
 
     def _kept(self, name: str, build: Callable[[], dict[str, Built]]) -> dict[str, Classifier]:
         folder = self.cache / f"{self.data.name}-{name}-{self.seed}"

@@ -19,7 +19,7 @@ from sklearn.datasets import load_sample_image
 from benchmarks.tables import print_table
 from core import Classifier, Dataset, RobustnessConfig, assess_robustness, load_model, load_pair
 from core.base.devices import choose_device, device_name
-from core.robustness.gradients import Probe
+from core.robustness.gradients import GradientNorms
 
 IMAGENETTE = [0, 217, 482, 491, 497, 566, 569, 571, 574, 701]
 Case = tuple[Classifier, Dataset, tuple[int, int]]
@@ -88,9 +88,9 @@ def share_of_passes(model: Classifier, data: Dataset, budget: tuple[int, int]) -
         sampling = False
         return values
 
-    plain_norms = Probe.norms
+    plain_norms = GradientNorms.norms
     with (
-        patch.object(Probe, "norms", norms),
+        patch.object(GradientNorms, "norms", norms),
         patch.object(Classifier, "forward", timed(Classifier.forward)),
         patch.object(torch.autograd, "grad", timed(torch.autograd.grad)),
     ):

@@ -10,12 +10,12 @@ from core.runs.workspace import Workspace
 from dashboard.server.gate import password, visitor
 
 PRELOAD = (
-    "core.robustness.assess",
+    "core.robustness.api",
     "scipy.stats",
     "pandas",
-    "core.anomaly.detect",
-    "core.ownership.inference",
-    "core.augmentation.compare",
+    "core.anomaly.api",
+    "core.ownership.api",
+    "core.augmentation.api",
 )
 
 

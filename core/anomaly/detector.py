@@ -13,8 +13,8 @@ from pydantic import BaseModel
 from torch import Tensor
 
 from core.anomaly.encoding import Encoding
+from core.anomaly.hyperparameters import Hyperparameters
 from core.anomaly.networks import ConvMemAAE, DenseMemAAE, build_network
-from core.anomaly.recipes import Recipe
 from core.anomaly.scoring import Inspection, inspect
 from core.base.errors import InputError
 from core.base.files import write_whole
@@ -23,7 +23,7 @@ from core.base.seeds import borrowed_global_seed
 from core.data.dataset import Dataset
 from core.data.load import Source, is_table, load_data, load_table
 from core.data.options import DataOptions, Kind, Part
-from core.data.table import Table
+from core.data.tables.table import Table
 
 Items: TypeAlias = Table | Dataset
 """A table's rows, or images."""
@@ -39,7 +39,7 @@ class _Version(BaseModel):
 
 
 class _Header(_Version):
-    recipe: Recipe
+    recipe: Hyperparameters
     encoding: Encoding | None
     false_alarm_rate: float
     curves: dict[str, list[float]]
@@ -65,7 +65,7 @@ class Detector:
     def read(self, source: Source, options: DataOptions, part: Part | None = None) -> Items:
         """Read new data as the training data was read."""
         kinds = self.encoding and {coding.name: coding.kind for coding in self.encoding.codings}
-        return read_alike(source, options, part, kinds or self.network.recipe.shape)
+        return read_alike(source, options, part, kinds or self.network.hyper.shape)
 
     def score(self, items: Items, rows: np.ndarray | None = None, progress: Progress = SILENT) -> np.ndarray:
         """(len(rows),) float32. Higher is more abnormal."""
@@ -80,9 +80,9 @@ class Detector:
     @torch.no_grad()
     def inspect(self, items: Items, rows: np.ndarray) -> Iterator[Inspection]:
         """Batches that are small enough to stay in the processor's cache."""
-        recipe = self.network.recipe
-        size = math.prod(recipe.shape)
-        work = max(recipe.slots, size) * self.network.members if self.encoding else size * 4
+        hyper = self.network.hyper
+        size = math.prod(hyper.shape)
+        work = max(hyper.slots, size) * self.network.members if self.encoding else size * 4
         batch = max(1, (2**25 if self.device.type == "cuda" else 2**19) // work)
         block = batch * max(1, _READ_AT_ONCE // (batch * size))
         for start in range(0, len(rows), block):
@@ -93,7 +93,7 @@ class Detector:
     def save(self, path: Path) -> None:
         header = _Header(
             format=FORMAT,
-            recipe=self.network.recipe,
+            recipe=self.network.hyper,
             encoding=self.encoding,
             false_alarm_rate=self.false_alarm_rate,
             curves=self.curves,

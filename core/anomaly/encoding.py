@@ -4,11 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from core.anomaly.recipes import MOST_FEATURES
+from core.anomaly.hyperparameters import MOST_FEATURES
 from core.base.errors import InputError
 from core.base.settings import Settings
 from core.data import limits
-from core.data.table import Column, Table
+from core.data.tables.table import Column, Table
 
 DAY = 86_400
 MISSING = "missing"

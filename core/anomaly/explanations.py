@@ -13,7 +13,7 @@ from core.anomaly.networks import DenseMemAAE
 from core.anomaly.result import Cause, Explanation, Recollection
 from core.anomaly.scoring import Inspection, fill_gaps
 from core.data.dataset import Dataset
-from core.data.table import Table
+from core.data.tables.table import Table
 
 _CAUSES = 5
 _SLOTS = 3

@@ -11,8 +11,8 @@ from torch import Tensor
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.detector import Detector, Items, inputs_of
 from core.anomaly.encoding import Encoding
+from core.anomaly.hyperparameters import choose_hyperparameters
 from core.anomaly.networks import ConvMemAAE, DenseMemAAE, build_network
-from core.anomaly.recipes import choose_recipe
 from core.anomaly.scoring import fill_gaps, measure_usual
 from core.anomaly.thresholds import without_outliers
 from core.anomaly.training import train
@@ -23,7 +23,7 @@ from core.base.result import timed
 from core.base.seeds import borrowed_global_seed, derive
 from core.data import limits
 from core.data.dataset import Dataset
-from core.data.table import Table
+from core.data.tables.table import Table
 
 FEWEST_ITEMS = 10
 FOLDS = 3
@@ -111,10 +111,10 @@ def _train(items: Items, rows: np.ndarray, config: AnomalyConfig, progress: Prog
         raise InputError(f"No number or category varies in the training rows of {items.name}: nothing can be learnt.")
     x = inputs_of(items, rows, encoding).to(device)
     with borrowed_global_seed(derive(config.seed)), torch.enable_grad():
-        network = build_network(choose_recipe(config, tuple(x.shape[1:]), len(x), mixed)).to(device)
+        network = build_network(choose_hyperparameters(config, tuple(x.shape[1:]), len(x), mixed)).to(device)
         if isinstance(network, DenseMemAAE):
             network.views.fit(x)
-        if not network.recipe.paper:
+        if not network.hyper.paper:
             x = _start_memory(network, x)
         curves = train(network, x, progress)
     with torch.no_grad():
@@ -126,9 +126,9 @@ def _train(items: Items, rows: np.ndarray, config: AnomalyConfig, progress: Prog
 def _start_memory(network: DenseMemAAE | ConvMemAAE, x: Tensor) -> Tensor:
     """Fill the slots from the data, and return the data with any gaps filled from the slots."""
     if isinstance(network, ConvMemAAE):
-        network.remember(x[: 4 * network.recipe.batch_size])
+        network.remember(x[: 4 * network.hyper.batch_size])
         return x
-    some = slice(20 * network.recipe.slots)
+    some = slice(20 * network.hyper.slots)
     network.remember(x[some])
     if x.isnan().any():
         x = fill_gaps(network, x)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from core.anomaly.recipes import CELL
+from core.anomaly.hyperparameters import CELL
 
 _WINDOW = 8
 # The error that scores 1, as a multiple of its 90th percentile in training. Noise decides only where it is plain.

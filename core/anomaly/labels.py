@@ -5,7 +5,7 @@ import numpy as np
 from core.base.errors import InputError
 from core.data import limits
 from core.data.dataset import Dataset
-from core.data.table import Table
+from core.data.tables.table import Table
 
 _NORMAL_WORDS = {"normal", "good", "ok", "free", "inlier", "benign", "healthy", "nominal", "legitimate", "genuine"}
 _NEGATIVES = {"0", "false", "no", "n", "negative"}

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from core.anomaly.hyperparameters import CELL, Hyperparameters
 from core.anomaly.memory import Memory
-from core.anomaly.recipes import CELL, Recipe
 from core.anomaly.views import Views
 
 
@@ -48,11 +48,11 @@ class Pass(NamedTuple):
 class MemAAE(nn.Module):
     """What the dense and the convolutional networks share. The discriminator exists only during training."""
 
-    def __init__(self, recipe: Recipe, members: int, code: int, relative: bool) -> None:
+    def __init__(self, hyper: Hyperparameters, members: int, code: int, relative: bool) -> None:
         super().__init__()
-        self.recipe, self.members, self.code = recipe, members, code
-        shape = (members, recipe.slots, code)
-        self.memory = Memory(shape, recipe.temperature, relative, recipe.anchor) if recipe.slots else None
+        self.hyper, self.members, self.code = hyper, members, code
+        shape = (members, hyper.slots, code)
+        self.memory = Memory(shape, hyper.temperature, relative, hyper.anchor) if hyper.slots else None
 
     def forward(self, inputs: Tensor) -> Pass:
         codes, weights = self.recall(inputs)
@@ -68,7 +68,7 @@ class MemAAE(nn.Module):
         if self.memory:
             codes = self.encode(self.present(x))
             order = torch.stack([torch.randperm(codes.shape[1]) for _ in codes]).to(codes.device)
-            chosen = order[:, torch.arange(self.recipe.slots) % codes.shape[1]]
+            chosen = order[:, torch.arange(self.hyper.slots) % codes.shape[1]]
             self.memory.slots.copy_(codes.take_along_dim(chosen[..., None], 1))
 
     def present(self, x: Tensor) -> Tensor:
@@ -82,8 +82,8 @@ class MemAAE(nn.Module):
         raise NotImplementedError
 
 
-def build_network(recipe: Recipe) -> "DenseMemAAE | ConvMemAAE":
-    return DenseMemAAE(recipe) if len(recipe.shape) == 1 else ConvMemAAE(recipe)
+def build_network(hyper: Hyperparameters) -> "DenseMemAAE | ConvMemAAE":
+    return DenseMemAAE(hyper) if len(hyper.shape) == 1 else ConvMemAAE(hyper)
 
 
 class DenseMemAAE(MemAAE):
@@ -92,12 +92,12 @@ class DenseMemAAE(MemAAE):
     Training then starts from "a row is a blend of the remembered rows most like it", and not from noise.
     """
 
-    def __init__(self, recipe: Recipe) -> None:
-        super().__init__(recipe, len(recipe.views), recipe.widths[-1], relative=not recipe.paper)
-        widths = (recipe.shape[0], *recipe.widths)
-        self.views = Views(recipe.views, widths[0], min(widths[0], self.code))
+    def __init__(self, hyper: Hyperparameters) -> None:
+        super().__init__(hyper, len(hyper.views), hyper.widths[-1], relative=not hyper.paper)
+        widths = (hyper.shape[0], *hyper.widths)
+        self.views = Views(hyper.views, widths[0], min(widths[0], self.code))
         self.encoder, self.decoder = Stack(self.members, widths), Stack(self.members, widths[::-1])
-        if not recipe.paper:
+        if not hyper.paper:
             self.encoder.silence()
             self.decoder.silence()
 
@@ -106,11 +106,11 @@ class DenseMemAAE(MemAAE):
 
     def encode(self, inputs: Tensor) -> Tensor:
         codes = self.encoder(inputs)
-        return codes if self.recipe.paper else codes.baddbmm(inputs, self.views.axes)
+        return codes if self.hyper.paper else codes.baddbmm(inputs, self.views.axes)
 
     def decode(self, codes: Tensor) -> Tensor:
         rebuilt = self.decoder(codes)
-        return rebuilt if self.recipe.paper else rebuilt.baddbmm(codes, self.views.axes.mT)
+        return rebuilt if self.hyper.paper else rebuilt.baddbmm(codes, self.views.axes.mT)
 
     def decoded_slots(self) -> Tensor:
         """The row that each slot stands for, (K·N, D)."""
@@ -125,20 +125,20 @@ class ConvMemAAE(MemAAE):
     cells share the memory, so a large image is rebuilt from remembered patches.
     """
 
-    def __init__(self, recipe: Recipe) -> None:
-        channels, height, width = recipe.shape
-        self.cell = (-(-height // 8), -(-width // 8)) if recipe.paper else (CELL // 8, CELL // 8)
+    def __init__(self, hyper: Hyperparameters) -> None:
+        channels, height, width = hyper.shape
+        self.cell = (-(-height // 8), -(-width // 8)) if hyper.paper else (CELL // 8, CELL // 8)
         self.grid = (-(-height // (8 * self.cell[0])), -(-width // (8 * self.cell[1])))
-        depths = (channels, *recipe.widths[:3])
+        depths = (channels, *hyper.widths[:3])
         features = depths[-1] * self.cell[0] * self.cell[1]
-        super().__init__(recipe, 1, features if recipe.paper else recipe.widths[3], relative=False)
+        super().__init__(hyper, 1, features if hyper.paper else hyper.widths[3], relative=False)
         down = [_block(nn.Conv2d, ins, outs) for ins, outs in pairwise(depths)]
         up = [_block(nn.ConvTranspose2d, ins, outs) for ins, outs in pairwise(depths[:0:-1])]
         self.encoder = nn.Sequential(*down)
         self.decoder = nn.Sequential(*up, nn.ConvTranspose2d(depths[1], channels, 4, 2, 1))
         self.to_code: nn.Module = nn.Identity()
         self.from_code: nn.Module = nn.Identity()
-        if not recipe.paper:
+        if not hyper.paper:
             self.to_code = nn.Sequential(nn.Linear(features, self.code), nn.BatchNorm1d(self.code))
             self.from_code = nn.Sequential(nn.Linear(self.code, features), nn.ReLU())
 
@@ -155,9 +155,9 @@ class ConvMemAAE(MemAAE):
 
     def decode(self, codes: Tensor, grid: tuple[int, int] | None = None) -> Tensor:
         (rows, columns), (tall, wide) = grid or self.grid, self.cell
-        cells = self.from_code(codes[0]).view(-1, rows, columns, tall, wide, self.recipe.widths[2])
+        cells = self.from_code(codes[0]).view(-1, rows, columns, tall, wide, self.hyper.widths[2])
         maps = cells.transpose(2, 3).flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
-        return self.decoder(maps)[None, ..., : self.recipe.shape[1], : self.recipe.shape[2]]
+        return self.decoder(maps)[None, ..., : self.hyper.shape[1], : self.hyper.shape[2]]
 
     def decoded_slots(self) -> Tensor:
         """The picture of one cell that each slot stands for, (N, C, h, w)."""

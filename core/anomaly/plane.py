@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from core.anomaly.hyperparameters import Hyperparameters
 from core.anomaly.networks import DenseMemAAE
-from core.anomaly.recipes import Recipe
 from core.anomaly.thresholds import threshold_for
 from core.anomaly.training import train
 from core.base.progress import SILENT
@@ -36,7 +36,7 @@ class Plane:
     """A MemAAE with so many slots. With none, a plain autoencoder that squeezes each point through one number."""
 
     def __init__(self, slots: int) -> None:
-        recipe = Recipe(
+        hyper = Hyperparameters(
             shape=(2,),
             paper=False,
             views=("range",),
@@ -53,7 +53,7 @@ class Plane:
         self.points = normal_points(300, seed=0)
         x = torch.from_numpy(self.points)
         with borrowed_global_seed(1):
-            self.network = DenseMemAAE(recipe)
+            self.network = DenseMemAAE(hyper)
             self.network.views.fit(x)
             self.network.remember(x)
             train(self.network, x, SILENT)

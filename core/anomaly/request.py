@@ -27,7 +27,7 @@ class AnomalyRequest(Request):
     data_options: DataOptions = DataOptions()
 
     def run(self, job: Job) -> AnomalyResult:
-        from core.anomaly.detect import detect_anomalies
+        from core.anomaly.api import detect_anomalies
 
         return detect_anomalies(
             self.data,

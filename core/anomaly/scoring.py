@@ -33,8 +33,8 @@ def inspect(network: DenseMemAAE | ConvMemAAE, x: Tensor, usual: dict[str, Tenso
 def measure_usual(network: DenseMemAAE | ConvMemAAE, x: Tensor) -> dict[str, Tensor]:
     """The errors of training data. For tables they are each member's mean, so that all members have an equal say."""
     if isinstance(network, ConvMemAAE):
-        images = network.present(x[: 16 * network.recipe.batch_size])[0]
-        rebuilt = torch.cat([network(part[None]).rebuilt[0] for part in images.split(network.recipe.batch_size)])
+        images = network.present(x[: 16 * network.hyper.batch_size])[0]
+        rebuilt = torch.cat([network(part[None]).rebuilt[0] for part in images.split(network.hyper.batch_size)])
         return usual_errors(images, rebuilt)
     return {"errors": torch.cat([_row_errors(network, part)[0].mean(2) for part in x.split(128)], 1).mean(1) + 1e-4}
 
@@ -64,7 +64,7 @@ def _row_errors(network: DenseMemAAE, x: Tensor) -> tuple[Tensor, Tensor, Pass]:
 def _inspect_images(network: ConvMemAAE, x: Tensor, usual: dict[str, Tensor]) -> Inspection:
     inputs = network.present(x)
     done = network(inputs)
-    if network.recipe.paper:
+    if network.hyper.paper:
         errors = (inputs - done.rebuilt)[0].square().mean(1)
         return Inspection(errors.mean((1, 2)), errors, done.rebuilt, done)
     return Inspection(*image_errors(inputs[0], done.rebuilt[0], usual), done.rebuilt, done)

@@ -32,33 +32,33 @@ class Adversary:
         judging = (functional.softplus(-real) + functional.softplus(fake)).mean() / 2
         self.judge.descend(judging, rate)
         fooling = functional.softplus(-self.discriminator(codes)).mean()
-        self.forger.descend(fooling, rate * self.network.recipe.adversarial_rate)
+        self.forger.descend(fooling, rate * self.network.hyper.adversarial_rate)
         return {"Discriminator": judging.detach(), "Generator": fooling.detach()}
 
 
 def train(network: MemAAE, x: Tensor, progress: Progress) -> dict[str, list[float]]:
     """Train on normal examples `x` and return the loss curves. Draws on the CPU's global generator, on any device."""
-    recipe = network.recipe
+    hyper = network.hyper
     optimiser = Adam(network.parameters(), BETAS)
-    adversary = Adversary(network, x.device) if recipe.adversarial_every else None
-    batches = torch.randint(len(x), (recipe.steps, recipe.batch_size)).to(x.device)
+    adversary = Adversary(network, x.device) if hyper.adversarial_every else None
+    batches = torch.randint(len(x), (hyper.steps, hyper.batch_size)).to(x.device)
     curves: dict[str, list[float]] = {}
     losses: dict[str, Tensor] = {}
     network.train()
     for step, batch in enumerate(batches):
-        rate = recipe.learning_rate * (1 if recipe.paper else _schedule((step + 0.5) / recipe.steps))
+        rate = hyper.learning_rate * (1 if hyper.paper else _schedule((step + 0.5) / hyper.steps))
         inputs = network.present(x[batch])
         rebuilt, _, weights = network(inputs)
         error = functional.mse_loss(rebuilt, inputs)
-        optimiser.descend(error if weights is None else error + recipe.entropy_weight * entropy(weights), rate)
+        optimiser.descend(error if weights is None else error + hyper.entropy_weight * entropy(weights), rate)
         losses["Reconstruction"] = error.detach()
-        if adversary and step % recipe.adversarial_every == 0:
+        if adversary and step % hyper.adversarial_every == 0:
             losses |= adversary.step(inputs, rate)
-        if step % math.ceil(recipe.steps / CURVE_POINTS) == 0:
+        if step % math.ceil(hyper.steps / CURVE_POINTS) == 0:
             for name, loss in losses.items():
                 curves.setdefault(name, []).append(loss.item())
                 progress.point(name, curves[name][-1])
-        progress(step / recipe.steps)
+        progress(step / hyper.steps)
     network.eval().zero_grad()
     return curves
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from core.anomaly.recipes import Scaling
+from core.anomaly.hyperparameters import Scaling
 
 # Whitening adds this share of the mean variance to every axis, so that empty axes are not magnified without bound.
 RIDGE = 0.003

@@ -5,7 +5,7 @@ import numpy as np
 from core.anomaly.detector import Detector, Items
 from core.anomaly.thresholds import tally
 from core.data import limits
-from core.data.table import Table
+from core.data.tables.table import Table
 
 
 def finding(unit: str, flags: np.ndarray, labels: np.ndarray | None, rate: float) -> str:

@@ -29,7 +29,7 @@ class AugmentRequest(Request):
     data_options: DataOptions = DataOptions()
 
     def run(self, job: Job) -> AugmentResult:
-        from core.augmentation.compare import compare_augmentations
+        from core.augmentation.api import compare_augmentations
 
         return compare_augmentations(
             self.data,

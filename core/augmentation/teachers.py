@@ -17,7 +17,7 @@ from core.models.classifier import Classifier
 
 
 @dataclass(frozen=True)
-class Assignment:
+class TeacherTask:
     """One teacher's task: to learn from all training images but the `unseen` ones."""
 
     unseen: np.ndarray
@@ -32,7 +32,7 @@ class Teacher(Record):
 
 
 @dataclass(frozen=True)
-class Briefing:
+class SeniorTask:
     """The senior teacher's task: to learn from all training images, with these soft labels (N, K)."""
 
     soft_labels: np.ndarray
@@ -46,7 +46,7 @@ class Senior(Record):
     seconds: float
 
 
-def assignments(experiment: Experiment, repeat: int) -> list[Assignment]:
+def teacher_tasks(experiment: Experiment, repeat: int) -> list[TeacherTask]:
     config, training = experiment.config, experiment.training
     seed = derive(config.seed, 2, repeat)
     groups = None if experiment.groups is None else experiment.groups[training]
@@ -55,11 +55,11 @@ def assignments(experiment: Experiment, repeat: int) -> list[Assignment]:
         folds = assign_folds(kinds, groups, config.folds, derive(seed, member))
         for fold in range(config.folds):
             title = f"Teacher {member * config.folds + fold + 1}, repeat {repeat + 1}"
-            tasks.append(Assignment(training[folds == fold], derive(seed, member, fold), title))
+            tasks.append(TeacherTask(training[folds == fold], derive(seed, member, fold), title))
     return tasks
 
 
-def train_teacher(experiment: Experiment, task: Assignment, progress: Progress) -> Teacher:
+def train_teacher(experiment: Experiment, task: TeacherTask, progress: Progress) -> Teacher:
     start = perf_counter()
     plain = PatchesAndLabels(one_hot(experiment.labels, experiment.classes)).to(experiment.device)
     seen = np.setdiff1d(experiment.training, task.unseen)
@@ -68,7 +68,7 @@ def train_teacher(experiment: Experiment, task: Assignment, progress: Progress) 
     return Teacher(weights=weights_of(model.network), unseen=task.unseen, seconds=perf_counter() - start)
 
 
-def train_senior(experiment: Experiment, task: Briefing, progress: Progress) -> Senior:
+def train_senior(experiment: Experiment, task: SeniorTask, progress: Progress) -> Senior:
     start = perf_counter()
     lessons = PatchesAndLabels(task.soft_labels).to(experiment.device)
     progress = progress.part(0, 1, f"Training the {task.title.lower()}")

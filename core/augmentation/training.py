@@ -14,17 +14,17 @@ from core.augmentation.experiment import Experiment
 from core.augmentation.labels import Teaching
 from core.augmentation.patches import TrainedGenerator, train_generator
 from core.augmentation.students import Student, train_student
-from core.augmentation.teachers import Briefing, Senior, Teacher, assignments, consult, train_senior, train_teacher
+from core.augmentation.teachers import Senior, SeniorTask, Teacher, consult, teacher_tasks, train_senior, train_teacher
 from core.base.progress import Progress
 from core.base.result import fingerprint, timed
 from core.base.seeds import derive
-from core.runs.crew import Crew, crew_size
+from core.runs.local_pool import LocalPool, pool_size
 from core.runs.spread import Spread
 
-RECIPE = 2
+CACHE_VERSION = 2
 """Raise this when what is trained changes, so that pieces kept from earlier runs are not reused."""
-FEWEST_CREW_STEPS = 3000
-"""A shorter comparison would not win back the seconds that a crew takes to start."""
+FEWEST_POOL_STEPS = 3000
+"""A shorter comparison would not win back the seconds that a pool takes to start."""
 
 
 @dataclass
@@ -76,11 +76,11 @@ class Training:
         experiment, config, schedule = self.experiment, self.experiment.config, self.experiment.schedule
         steps = config.repeats * cost * schedule.epochs * math.ceil(len(experiment.training) / schedule.batch_size)
         label_bytes = 4 * experiment.labels.size * experiment.classes
-        size = crew_size(min(torch.get_num_threads(), students), 4 * experiment.images.nbytes + 8 * label_bytes)
+        size = pool_size(min(torch.get_num_threads(), students), 4 * experiment.images.nbytes + 8 * label_bytes)
         suits = experiment.device.type == "cpu" and config.network == "small" and not self.spread.scheduler
-        if suits and size > 1 and config.repeats > 1 and steps >= FEWEST_CREW_STEPS:
-            with Crew(size) as crew:
-                yield replace(self.spread, crew=crew)
+        if suits and size > 1 and config.repeats > 1 and steps >= FEWEST_POOL_STEPS:
+            with LocalPool(size) as pool:
+                yield replace(self.spread, pool=pool)
         else:
             yield self.spread
 
@@ -88,7 +88,7 @@ class Training:
         """Covers all that a piece depends on. More arms or repeats can be added to finished ones."""
         shared = self.experiment
         chosen = shared.config.model_dump_json(exclude={"arms", "repeats", "sweep"}, exclude_defaults=True)
-        settings = np.frombuffer(f"{RECIPE}{chosen}".encode(), np.uint8)
+        settings = np.frombuffer(f"{CACHE_VERSION}{chosen}".encode(), np.uint8)
         return fingerprint(shared.images, shared.labels, shared.groups, shared.testing, settings)[:16]
 
     def _train_teachers(self, spread: Spread, key: str, progress: Progress) -> None:
@@ -96,7 +96,7 @@ class Training:
         tasks = {
             f"teacher-{key}-{repeat}-{number}": task
             for repeat in range(config.repeats)
-            for number, task in enumerate(assignments(self.experiment, repeat))
+            for number, task in enumerate(teacher_tasks(self.experiment, repeat))
         }
         teachers = list(spread.map(train_teacher, self.experiment, tasks, Teacher, progress).values())
         each = len(teachers) // config.repeats
@@ -105,7 +105,9 @@ class Training:
     def _train_seniors(self, spread: Spread, key: str, progress: Progress) -> None:
         seed = self.experiment.config.seed
         tasks = {
-            f"senior-{key}-{at}": Briefing(teaching.weighed(), derive(seed, 5, at), f"Senior teacher, repeat {at + 1}")
+            f"senior-{key}-{at}": SeniorTask(
+                teaching.weighed(), derive(seed, 5, at), f"Senior teacher, repeat {at + 1}"
+            )
             for at, teaching in enumerate(self.teachings)
         }
         self.seniors = list(spread.map(train_senior, self.experiment, tasks, Senior, progress).values())

@@ -11,22 +11,22 @@ import numpy as np
 from core.base.errors import InputError
 from core.base.files import locate
 from core.data import entries, limits, named
-from core.data.array_files import Stored, holds_arrays, is_idx, list_arrays
-from core.data.arrays import ArraySet, framed, rows_as
+from core.data.arrays.array_set import ArraySet, framed, rows_as
+from core.data.arrays.files import Stored, holds_arrays, is_idx, list_arrays
 from core.data.dataset import Dataset
 from core.data.entries import Entry
-from core.data.images import ImageSet
-from core.data.layout import find_examples
+from core.data.images.image_set import ImageSet
+from core.data.images.layout import find_examples
+from core.data.images.pixels import Frame
 from core.data.options import AS_FOUND, DataOptions, Kind, Part
 from core.data.parts import choose_part
-from core.data.pixels import Frame
-from core.data.table import Table
+from core.data.tables.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
     import torch
 
-    from core.data.grid import Cells
+    from core.data.tables.grid import Cells
 
 Source: TypeAlias = "str | Path | Dataset | Table | np.ndarray | torch.Tensor | pd.DataFrame | Iterable"
 """A path, `sample:NAME` or a named set; or examples in memory: `x`, `(x, y)`, a dict with the keys of an .npz,
@@ -111,13 +111,13 @@ def _frame(shape: tuple[int, ...] | None, crop: float | None, max_side: int | No
 
 
 def _table(found: _Found, options: DataOptions, part: Part | None, kinds: dict[str, Kind] | None) -> Table:
-    from core.data.tables import make_table
+    from core.data.tables.build import make_table
 
     return found if isinstance(found, Table) else make_table(_cells(found, options, part), options, kinds)
 
 
 def _cells(found: _Found, options: DataOptions, wanted: Part | None) -> "Cells":
-    from core.data import sheets, tables
+    from core.data.tables import build, sheets
 
     if isinstance(found, Dataset):
         cells = sheets.from_array(found.name, found.x, found.y, found.columns, list(found.notes))
@@ -131,7 +131,7 @@ def _cells(found: _Found, options: DataOptions, wanted: Part | None) -> "Cells":
         y = y if y is None or class_names == given else np.array(class_names)[y]
         return replace(sheets.from_array(found.name, x, y, found.names("columns"), notes), class_names=given)
     file = found.parts[part]
-    cells = tables.read_cells(file, options) if isinstance(file, Entry) else sheets.from_frame(file)
+    cells = build.read_cells(file, options) if isinstance(file, Entry) else sheets.from_frame(file)
     return replace(cells, notes=notes + cells.notes)
 
 
@@ -208,7 +208,7 @@ def _companions(path: Path) -> list[Entry]:
         labels = path.with_name(path.name.replace("images", "labels").replace("idx3", "idx1"))
         return entries.list_entries(labels) if labels != path and labels.exists() else []
     if path.is_file() and path.suffix == ".json":
-        from core.data.labelme import read_annotation
+        from core.data.images.labelme import read_annotation
 
         annotation = read_annotation(entries.list_entries(path)[0])
         stems = (path.stem.lower(), entries.stem_of(annotation.imagePath or "").lower()) if annotation else ()

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from core.data import limits, pixels
-from core.data.arrays import framed
+from core.data import limits
+from core.data.arrays.array_set import framed
 from core.data.dataset import Dataset
+from core.data.images import pixels
+from core.data.images.masks import IGNORE
 from core.data.load import Source, is_table, load_data, load_table
-from core.data.masks import IGNORE
 from core.data.options import DataOptions, Part
-from core.data.table import Column
+from core.data.tables.table import Column
 
 _SHOWN = 8
 _THUMBNAIL_SIDE = 160

@@ -60,7 +60,7 @@ def _read_file(path: Path, options: ModelOptions, data_shape: Shape | None) -> C
         return load_native(path)
     if kind == "onnx":
         # Importing onnx takes longer than loading most other models.
-        from core.models.graph.read import read_onnx
+        from core.models.onnx.read import read_onnx
 
         return read_onnx(path, options.input_shape, data_shape)
     return _READERS[kind](path, options, data_shape)

@@ -12,19 +12,19 @@ from core.base.result import timed
 from core.base.seeds import derive
 from core.data.dataset import Dataset
 from core.data.load import Source, load_data
-from core.models.export import export_onnx
 from core.models.load import ModelSource
 from core.models.native import save_native
+from core.models.onnx.export import export_onnx
 from core.models.options import AS_SAVED, ModelOptions
 from core.ownership import thefts, verdicts
+from core.ownership.api import infer_ownership
 from core.ownership.config import FEWEST_EXAMPLES, LabConfig, OwnershipConfig
 from core.ownership.identity import class_names_of, content_hashes, labels_of
-from core.ownership.inference import infer_ownership
 from core.ownership.pool import matched_to, pool_sets
 from core.ownership.result import LabModel, LabResult, OwnershipResult
 from core.ownership.seal import Seal
 from core.ownership.suspects import matched, paired
-from core.ownership.thefts import THEFTS, Built, Labelled, Workshop
+from core.ownership.thefts import THEFTS, Built, LabData, Labelled
 from core.runs.spread import LOCAL, Spread
 
 MOST_VALUES = 2**28
@@ -65,7 +65,7 @@ def run_theft_lab(
         )
     own, unseen, rest = (Labelled(data.tensor(device), torch.tensor(data.y, device=device)) for data in sets)
     with timed(seconds, "train"):
-        built = build_models(Workshop(own, rest, classes, config), given, progress.part(0, 0.75))
+        built = build_models(LabData(own, rest, classes, config), given, progress.part(0, 0.75))
     if folder:
         save_models(built, folder)
     suspects = {name: model for name, (model, _) in built.items() if name != "victim"}
@@ -85,20 +85,18 @@ def run_theft_lab(
     )
 
 
-def build_models(shop: Workshop, victim: Built | None, progress: Progress = SILENT) -> dict[str, Built]:
+def build_models(lab: LabData, victim: Built | None, progress: Progress = SILENT) -> dict[str, Built]:
     """The victim, the six thefts and the independent models, by name."""
-    count = 1 + len(THEFTS) + shop.config.independents
+    count = 1 + len(THEFTS) + lab.config.independents
 
     def stage(index: int, name: str) -> tuple[int, Progress]:
-        return derive(shop.config.seed, 10, index), progress.part(
-            index / count, (index + 1) / count, f"Training {name}"
-        )
+        return derive(lab.config.seed, 10, index), progress.part(index / count, (index + 1) / count, f"Training {name}")
 
-    built = {"victim": victim or thefts.train_on(shop, shop.designs.main, shop.private, *stage(0, "the victim"))}
+    built = {"victim": victim or thefts.train_on(lab, lab.designs.main, lab.private, *stage(0, "the victim"))}
     for name, theft in THEFTS.items():
-        built[name] = theft.build(shop, built["victim"], *stage(len(built), name))
-    for number in range(1, shop.config.independents + 1):
-        built[f"independent-{number}"] = thefts.independent(shop, number, *stage(len(built), "an independent model"))
+        built[name] = theft.build(lab, built["victim"], *stage(len(built), name))
+    for number in range(1, lab.config.independents + 1):
+        built[f"independent-{number}"] = thefts.independent(lab, number, *stage(len(built), "an independent model"))
     return built
 
 

@@ -19,7 +19,7 @@ from core.runs.spread import Spread
 FOLDS = 4
 EPOCHS = (8, 15)
 """For the main and the plain design."""
-RECIPE = 1
+CACHE_VERSION = 1
 """Raise this when these models change, so that outputs kept from earlier runs are not reused."""
 
 
@@ -61,7 +61,9 @@ def _task(pool: Pool, config: OwnershipConfig) -> _Task:
 
 
 def _key(pool: Pool, config: OwnershipConfig, *more: np.ndarray) -> str:
-    return fingerprint(pool.hashes, pool.labels, np.array([RECIPE, len(pool.class_names), config.seed]), *more)[:32]
+    return fingerprint(pool.hashes, pool.labels, np.array([CACHE_VERSION, len(pool.class_names), config.seed]), *more)[
+        :32
+    ]
 
 
 def _stand_in(task: _Task, piece: tuple[np.ndarray, np.ndarray, int], progress: Progress) -> _Outputs:

@@ -72,7 +72,7 @@ class OwnershipRequest(Request):
     model_options: ModelOptions = ModelOptions()
 
     def run(self, job: Job) -> OwnershipResult:
-        from core.ownership.inference import infer_ownership
+        from core.ownership.api import infer_ownership
 
         job.progress(0, "Reading the data")
         private, public, seal = self.sets.load()

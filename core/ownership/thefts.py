@@ -30,7 +30,7 @@ class Built(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Workshop:
+class LabData:
     """What models are built from. `other` shares no example with the private or the public set."""
 
     private: Labelled
@@ -46,37 +46,37 @@ class Workshop:
         return Built(untrained(plan, x, seed, self.class_names), plan)
 
 
-def train_on(shop: Workshop, plan: Blueprint, data: Labelled, seed: int, progress: Progress) -> Built:
+def train_on(lab: LabData, plan: Blueprint, data: Labelled, seed: int, progress: Progress) -> Built:
     """Ordinary training, as the owner or an honest rival does it."""
-    return _fit(shop, shop.new(plan, data.x, seed), data, seed, progress)
+    return _fit(lab, lab.new(plan, data.x, seed), data, seed, progress)
 
 
-def independent(shop: Workshop, number: int, seed: int, progress: Progress) -> Built:
+def independent(lab: LabData, number: int, seed: int, progress: Progress) -> Built:
     """Trained like the victim, on as many other examples. Odd numbers share its design."""
-    chosen = torch.randperm(len(shop.other.x), generator=make_generator(seed, 3))[: len(shop.private.x)]
-    data = Labelled(shop.other.x[chosen], shop.other.y[chosen])
-    return train_on(shop, shop.designs.main if number % 2 else shop.designs.plain, data, seed, progress)
+    chosen = torch.randperm(len(lab.other.x), generator=make_generator(seed, 3))[: len(lab.private.x)]
+    data = Labelled(lab.other.x[chosen], lab.other.y[chosen])
+    return train_on(lab, lab.designs.main if number % 2 else lab.designs.plain, data, seed, progress)
 
 
-def _extract_probabilities(shop: Workshop, victim: Built, seed: int, progress: Progress) -> Built:
-    student = shop.new(shop.designs.main, shop.other.x, seed)
-    return _imitate(student, shop.other.x, victim.model.logits(shop.other.x), shop.config.epochs // 3, seed, progress)
+def _extract_probabilities(lab: LabData, victim: Built, seed: int, progress: Progress) -> Built:
+    student = lab.new(lab.designs.main, lab.other.x, seed)
+    return _imitate(student, lab.other.x, victim.model.logits(lab.other.x), lab.config.epochs // 3, seed, progress)
 
 
-def _extract_labels(shop: Workshop, victim: Built, seed: int, progress: Progress) -> Built:
-    student, labels = shop.new(shop.designs.main, shop.other.x, seed), victim.model.logits(shop.other.x).argmax(1)
-    return _imitate(student, shop.other.x, labels, shop.config.epochs // 3, seed, progress)
+def _extract_labels(lab: LabData, victim: Built, seed: int, progress: Progress) -> Built:
+    student, labels = lab.new(lab.designs.main, lab.other.x, seed), victim.model.logits(lab.other.x).argmax(1)
+    return _imitate(student, lab.other.x, labels, lab.config.epochs // 3, seed, progress)
 
 
-def _fine_tune(shop: Workshop, victim: Built, seed: int, progress: Progress) -> Built:
+def _fine_tune(lab: LabData, victim: Built, seed: int, progress: Progress) -> Built:
     student = Built(copy.deepcopy(victim.model).requires_grad_(), victim.plan)
-    labels = victim.model.logits(shop.other.x).argmax(1)
-    return _imitate(student, shop.other.x, labels, max(1, shop.config.epochs // 6), seed, progress, learning_rate=1e-3)
+    labels = victim.model.logits(lab.other.x).argmax(1)
+    return _imitate(student, lab.other.x, labels, max(1, lab.config.epochs // 6), seed, progress, learning_rate=1e-3)
 
 
-def _distil_without_data(shop: Workshop, victim: Built, seed: int, progress: Progress) -> Built:
-    generator = make_generator(seed, 4, device=shop.other.x.device)
-    std, mean = torch.std_mean(shop.other.x, dim=0)
+def _distil_without_data(lab: LabData, victim: Built, seed: int, progress: Progress) -> Built:
+    generator = make_generator(seed, 4, device=lab.other.x.device)
+    std, mean = torch.std_mean(lab.other.x, dim=0)
 
     def synthetic(count: int) -> Tensor:
         if mean.ndim == 3:
@@ -87,22 +87,22 @@ def _distil_without_data(shop: Workshop, victim: Built, seed: int, progress: Pro
         x = synthetic(len(positions))
         return x, victim.model.logits(x)
 
-    student = shop.new(shop.designs.main, synthetic(256), seed)
-    _train(student, 4096, batches, Schedule(shop.config.epochs), seed, _distillation(8), progress)
+    student = lab.new(lab.designs.main, synthetic(256), seed)
+    _train(student, 4096, batches, Schedule(lab.config.epochs), seed, _distillation(8), progress)
     return student
 
 
-def _distil(shop: Workshop, victim: Built, seed: int, progress: Progress) -> Built:
-    student = shop.new(shop.designs.main, shop.private.x, seed)
-    return _imitate(student, shop.private.x, victim.model.logits(shop.private.x), shop.config.epochs, seed, progress)
+def _distil(lab: LabData, victim: Built, seed: int, progress: Progress) -> Built:
+    student = lab.new(lab.designs.main, lab.private.x, seed)
+    return _imitate(student, lab.private.x, victim.model.logits(lab.private.x), lab.config.epochs, seed, progress)
 
 
-def _retrain(shop: Workshop, victim: Built, seed: int, progress: Progress) -> Built:
-    return train_on(shop, shop.designs.plain, shop.private, seed, progress)
+def _retrain(lab: LabData, victim: Built, seed: int, progress: Progress) -> Built:
+    return train_on(lab, lab.designs.plain, lab.private, seed, progress)
 
 
 class Theft(NamedTuple):
-    build: Callable[[Workshop, Built, int, Progress], Built]
+    build: Callable[[LabData, Built, int, Progress], Built]
     recipe: str
 
 
@@ -116,9 +116,9 @@ THEFTS = {
 }
 
 
-def _fit(shop: Workshop, built: Built, data: Labelled, seed: int, progress: Progress) -> Built:
-    schedule = schedule_for(len(data.x), shop.config.epochs, batch_size=64, learning_rate=3e-3)
-    regularised = shop.config.regularised
+def _fit(lab: LabData, built: Built, data: Labelled, seed: int, progress: Progress) -> Built:
+    schedule = schedule_for(len(data.x), lab.config.epochs, batch_size=64, learning_rate=3e-3)
+    regularised = lab.config.regularised
     generator = make_generator(seed, 5)
 
     def batches(positions: Tensor) -> tuple[Tensor, Tensor]:

@@ -15,7 +15,7 @@ from core.base.norms import Norm
 from core.models.classifier import Classifier
 
 
-class Probe:
+class GradientNorms:
     """Runs a streamlined model in chunks that suit the device."""
 
     def __init__(self, model: Classifier, norm: Norm, example: Tensor) -> None:

@@ -10,8 +10,8 @@ from core.base.progress import Progress
 from core.base.records import Record
 from core.base.result import timed
 from core.data.dataset import Dataset
-from core.robustness.bench import Bench
 from core.robustness.clever import clever
+from core.robustness.context import ScoringContext
 from core.robustness.refutation import Attack, attack
 from core.robustness.result import InputScore
 from core.robustness.score import Estimate, doubts
@@ -23,33 +23,33 @@ class GroupScores(Record):
     seconds: dict[str, float]
 
 
-def score_group(bench: Bench, data: Dataset, progress: Progress) -> GroupScores:
+def score_group(context: ScoringContext, data: Dataset, progress: Progress) -> GroupScores:
     assert data.positions is not None
     seconds = {"clever": 0.0, "attack": 0.0}
     with timed(seconds, "clever"):
-        model = bench.probe.model
+        model = context.gradients.model
         inputs = data.tensor(model.mean.device)
         logits = model.logits(inputs)
     if not logits.isfinite().all():
         raise InputError(f"{model.name} gives NaN or infinite outputs on {data.name}.")
     predicted = logits.argmax(1)
     targets = [
-        choose_targets(own, position, bench.config, model.class_names)
+        choose_targets(own, position, context.config, model.class_names)
         for own, position in zip(logits.cpu().numpy(), data.positions.tolist(), strict=True)
     ]
     live = [row for row, aims in enumerate(targets) if aims]
     evidence: dict[int, dict[str, Any]] = {}
     if live:
         # An attack costs about as much as a thousand sampled gradients, and the comparison ten times that.
-        samples = math.prod(bench.config.budget)
-        share = samples / (samples + (10_000 if bench.config.compare else 1_000))
+        samples = math.prod(context.config.budget)
+        share = samples / (samples + (10_000 if context.config.compare else 1_000))
         with timed(seconds, "clever"):
             sampling = progress.part(0, share, "Sampling gradients")
-            estimates = clever(bench, inputs[live], logits[live], [targets[row] for row in live], sampling)
+            estimates = clever(context, inputs[live], logits[live], [targets[row] for row in live], sampling)
         with timed(seconds, "attack"):
-            attacks = attack(bench, inputs[live], predicted[live], estimates, progress.part(share, 1, "Attacking"))
+            attacks = attack(context, inputs[live], predicted[live], estimates, progress.part(share, 1, "Attacking"))
         for row, found, attacked in zip(live, estimates, attacks, strict=True):
-            evidence[row] = _evidence(int(predicted[row]), found, attacked, bench.radius)
+            evidence[row] = _evidence(int(predicted[row]), found, attacked, context.radius)
     scores = [_input_score(data, row, own, evidence.get(row, _NOTHING)) for row, own in enumerate(predicted.tolist())]
     return GroupScores(inputs=scores, seconds=seconds)
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from core.base.progress import Progress
 from core.base.seeds import make_generator
 from core.robustness.config import RobustnessConfig
-from core.robustness.gradients import Probe
+from core.robustness.gradients import GradientNorms
 from core.robustness.sampling import offsets
 
 _ROUNDS = {1: (3.0, 64), 4: (2.5, 16), 16: (1.8, 9), 64: (1.6, 9), 256: (1.45, 9), 1024: (1.35, 9)}
@@ -23,7 +23,7 @@ _MANY_CLASSES, _MANY_CLASS_FINALISTS = 100, 3
 
 
 @dataclass
-class Race:
+class TargetMaxima:
     """One input's targets, and the batch maxima (T, N_b) that they have gathered so far."""
 
     predicted: int
@@ -56,46 +56,51 @@ class Race:
 
 
 def gather_maxima(
-    probe: Probe, centres: Tensor, races: list[Race], config: RobustnessConfig, radius: float, progress: Progress
+    gradients: GradientNorms,
+    centres: Tensor,
+    gathered: list[TargetMaxima],
+    config: RobustnessConfig,
+    radius: float,
+    progress: Progress,
 ) -> None:
-    """Fill in each race's maxima. For the untargeted score, targets that cannot be the nearest leave on the way."""
+    """Fill in each input's maxima. For the untargeted score, targets that cannot be the nearest leave on the way."""
     batches, batch_size = config.budget
     total, device = batches * batch_size, centres.device
     rounds = _ROUNDS if config.target == "untargeted" else {}
-    many = len(races[0].targets) >= _MANY_CLASSES
+    many = len(gathered[0].targets) >= _MANY_CLASSES
 
     def stream(count: int, key: int, stops: list[int]) -> Iterator[tuple[int, Tensor]]:
         generator = make_generator(config.seed, key, device=device)
         return offsets(count, centres.shape[1:], config.norm, radius, generator, stops)
 
-    classes = torch.tensor([race.predicted for race in races], device=device)
-    nearest = torch.stack([race.targets[race.margins.argmin()] for race in races])[:, None]
+    classes = torch.tensor([found.predicted for found in gathered], device=device)
+    nearest = torch.stack([found.targets[found.margins.argmin()] for found in gathered])[:, None]
     trial = torch.cat([part for _, part in stream(min(32, total // 10 + 1), 0, [])])
-    for race, agrees in zip(races, probe.bfloat16_agrees(centres, trial, classes, nearest), strict=True):
-        race.reduced = agrees
+    for found, agrees in zip(gathered, gradients.bfloat16_agrees(centres, trial, classes, nearest), strict=True):
+        found.reduced = agrees
 
     stops = [stop for stop in rounds if many or stop >= 16]
-    groups = _alike(races)
+    groups = _alike(gathered)
     for first, part in stream(total, 1, stops):
         batch = torch.arange(first, first + len(part), device=device) // batch_size
         for (_, reduced), members in groups.items():
             rows = torch.tensor(members, device=device) if len(groups) > 1 else slice(None)
-            targets = torch.stack([races[member].targets for member in members])
-            norms = probe.norms(centres[rows], part, classes[rows], targets, reduced)
+            targets = torch.stack([gathered[member].targets for member in members])
+            norms = gradients.norms(centres[rows], part, classes[rows], targets, reduced)
             for member, own in zip(members, norms, strict=True):
-                races[member].record(batch, own)
+                gathered[member].record(batch, own)
         seen = first + len(part)
         if seen in stops:
             factor, most = rounds[seen]
-            for race in races:
-                race.drop_hopeless(seen, factor, _MANY_CLASS_FINALISTS if many and seen >= 64 else most)
-            groups = _alike(races)
+            for found in gathered:
+                found.drop_hopeless(seen, factor, _MANY_CLASS_FINALISTS if many and seen >= 64 else most)
+            groups = _alike(gathered)
         progress(seen / total)
 
 
-def _alike(races: list[Race]) -> dict[tuple[int, bool], list[int]]:
+def _alike(gathered: list[TargetMaxima]) -> dict[tuple[int, bool], list[int]]:
     """Inputs with as many targets, in the same precision, can share a pass."""
     groups = defaultdict(list)
-    for index, race in enumerate(races):
-        groups[len(race.targets), race.reduced].append(index)
+    for index, found in enumerate(gathered):
+        groups[len(found.targets), found.reduced].append(index)
     return groups

@@ -12,9 +12,9 @@ from core.base.norms import Norm
 from core.base.seeds import borrowed_global_seed, make_generator
 from core.data.dataset import Dataset
 from core.models.classifier import Classifier
-from core.robustness.bench import Bench
 from core.robustness.clever import clever
 from core.robustness.config import RobustnessConfig
+from core.robustness.context import ScoringContext
 from core.robustness.sampling import sample_ball
 from core.robustness.score import Estimate
 from core.training.loop import Schedule, train
@@ -64,15 +64,17 @@ class Plane:
         logits = self.model.logits(centre)
         predicted = int(logits.argmax())
         sign = 1 if predicted else -1
-        bench = Bench.set_up(self.model, Dataset(centre.numpy()), config.model_copy(update={"device": "cpu"}))
-        (estimate,) = clever(bench, centre, logits, [[1 - predicted]])
+        context = ScoringContext.set_up(
+            self.model, Dataset(centre.numpy()), config.model_copy(update={"device": "cpu"})
+        )
+        (estimate,) = clever(context, centre, logits, [[1 - predicted]])
 
         distances = lengths(self._boundary - centre, config.norm)
         nearest, distance = self._boundary[distances.argmin()], distances.min().item()
-        points = centre + sample_ball(30, 2, config.norm, bench.radius, make_generator(config.seed))
+        points = centre + sample_ball(30, 2, config.norm, context.radius, make_generator(config.seed))
         with torch.enable_grad():
             gradients = input_gradient(sign * self.model(points.requires_grad_()).diff()[:, 0], points)
-        along = torch.linspace(-bench.radius, max(bench.radius, 1.15 * distance), 80)
+        along = torch.linspace(-context.radius, max(context.radius, 1.15 * distance), 80)
         margins = sign * self._lead(centre + along[:, None] * (nearest - centre) / max(distance, 1e-6))
         arrays = (values.detach().numpy() for values in (points, gradients, along, margins))
         return Look(predicted, estimate, nearest.numpy(), distance, *arrays)

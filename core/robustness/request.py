@@ -39,7 +39,7 @@ class RobustnessRequest(Request):
 
         from core.base.exports import to_csv
         from core.models.pairing import load_pair
-        from core.robustness.assess import assess_robustness
+        from core.robustness.api import assess_robustness
 
         limit = None if self.skip else self.limit
         model, data = load_pair(self.model, self.data, self.model_options, self.data_options, part="test", limit=limit)

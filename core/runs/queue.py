@@ -18,7 +18,7 @@ class JobQueue:
     def __init__(self, preload: Sequence[str] = ()) -> None:
         """The worker imports the modules in `preload` while it has nothing to do."""
         self.device: str | None = None
-        # A killed worker's crew leaves semaphores to their tracker, which frees them but would warn of it.
+        # A killed worker's pool leaves semaphores to their tracker, which frees them but would warn of it.
         self._command = [sys.executable, "-P", "-Wignore:resource_tracker", "-m", "core.runs.worker", *preload]
         self._waiting: list[Run] = []
         self._current: Run | None = None

@@ -10,7 +10,7 @@ from core.base.progress import SILENT, Progress
 from core.base.records import Record
 
 if TYPE_CHECKING:
-    from core.runs.crew import Crew
+    from core.runs.local_pool import LocalPool
 
 Shared = TypeVar("Shared")
 Piece = TypeVar("Piece")
@@ -23,7 +23,7 @@ class Spread:
     """The address of a Dask scheduler. Without one, pieces run on this machine."""
     checkpoints: Path | None = None
     """A folder for finished pieces. Pieces found there are not run again."""
-    crew: "Crew | None" = None
+    pool: "LocalPool | None" = None
     """Processes on this machine. A method whose pieces gain from them brings its own."""
 
     def map(
@@ -42,7 +42,7 @@ class Spread:
         done = {name: outcome.load(path) for name in pieces if (path := self._path(name)) and path.exists()}
         left = {name: piece for name, piece in pieces.items() if name not in done}
         rest = progress.part(len(done) / max(len(pieces), 1), 1)
-        run = self._on_cluster if self.scheduler and left else self.crew.run if self.crew else self._here
+        run = self._on_cluster if self.scheduler and left else self.pool.run if self.pool else self._here
         for name, record in run(work, shared, left, rest):
             done[name] = record
             if path := self._path(name):

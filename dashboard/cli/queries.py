@@ -20,7 +20,7 @@ class QueriesCommand(Command):
     config: Config = Config()
 
     def execute(self) -> Output:
-        from core.ownership.inference import infer_ownership
+        from core.ownership.api import infer_ownership
 
         path = Path(self.output).expanduser()
         if path.exists():

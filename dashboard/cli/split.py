@@ -20,7 +20,7 @@ class SplitCommand(Command):
     data_options: DataOptions = DataOptions()
 
     def execute(self) -> Output:
-        from core.ownership.split_files import advice, split_into_files
+        from core.ownership.exports import advice, split_into_files
 
         split, files = split_into_files(self.data, self.data_options, self.config)
         paths = {Path(self.output).expanduser() / name: content for name, content in files.items()}

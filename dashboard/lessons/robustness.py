@@ -62,7 +62,7 @@ def _distance() -> None:
 @st.cache_resource(show_spinner="Sampling gradients")
 def _fashion(model: str, inputs: int, batches: int, batch_size: int) -> RobustnessResult:
     from core.models.pairing import load_pair
-    from core.robustness.assess import assess_robustness
+    from core.robustness.api import assess_robustness
 
     pair = load_pair(f"sample:{model}", "sample:fashion-mnist", part="test", limit=inputs)
     return assess_robustness(*pair, RobustnessConfig(target="top2", batches=batches, batch_size=batch_size))

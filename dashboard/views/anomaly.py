@@ -86,7 +86,7 @@ def _counts(result: AnomalyResult, threshold: float, flags: np.ndarray) -> list[
 
 
 def _download(run: Run, flags: np.ndarray, flagged_only: bool) -> bytes:
-    from core.anomaly.export import reflagged
+    from core.anomaly.exports import reflagged
 
     return reflagged(run.folder / "files" / SCORED_FILE, flags, flagged_only)
 

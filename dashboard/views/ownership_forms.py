@@ -86,7 +86,7 @@ def split_form() -> None:
     config = settings_form(SplitConfig, "split", main=("public_share", "seed"))
     if not st.button("Split and seal", type="primary", icon=":material/lock:"):
         return
-    from core.ownership.split_files import advice, split_into_files
+    from core.ownership.exports import advice, split_into_files
 
     with st.spinner("Splitting"):
         split, files = split_into_files(source, options, config)

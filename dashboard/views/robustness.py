@@ -5,8 +5,8 @@ import math
 import streamlit as st
 
 from core.base.norms import NORM_NAMES
-from core.robustness.findings import FLAG_MEANINGS, Ruler, describe_input
 from core.robustness.result import InputScore, RobustnessResult
+from core.robustness.wording import FLAG_MEANINGS, DistanceUnit, describe_input
 from core.runs.run import Run
 from dashboard.charts import robustness as summary
 from dashboard.charts import robustness_input as single
@@ -84,7 +84,9 @@ def _one_input(result: RobustnessResult, run: Run) -> None:
     item = items[chooser.selectbox("Input", list(items), format_func=named, key=key)]
     with sentence:
         finding(
-            describe_input(item, Ruler(result.config.norm, item.x.shape), result.class_names, result.config.targeted)
+            describe_input(
+                item, DistanceUnit(result.config.norm, item.x.shape), result.class_names, result.config.targeted
+            )
         )
     _evidence(result, item)
 

@@ -12,8 +12,8 @@ import streamlit as st
 from core.base.errors import InputError
 from core.data.dataset import Dataset
 from core.data.entries import stem_of
+from core.data.images.masks import IGNORE
 from core.data.load import column_names, has_parts, is_table
-from core.data.masks import IGNORE
 from core.data.options import AS_FOUND, KIND_FIELDS, DataOptions, Part
 from core.data.summary import Summary, summarise
 from dashboard.charts.base import gallery

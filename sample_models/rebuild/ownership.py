@@ -9,10 +9,10 @@ from scipy import ndimage
 from core.base.files import SAMPLES, write_whole
 from core.data.options import DataOptions
 from core.ownership.config import LabConfig, OwnershipConfig, SplitConfig
+from core.ownership.exports import split_into_files
 from core.ownership.lab import run_theft_lab
 from core.ownership.request import OwnershipRequest, Sets
 from core.ownership.result import LabResult
-from core.ownership.split_files import split_into_files
 from core.ownership.thefts import THEFTS
 from core.runs.request import Request
 from sample_models.rebuild.fashion import CLASSES, full_fashion

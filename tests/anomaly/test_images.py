@@ -3,8 +3,8 @@ import pytest
 import torch
 from PIL import Image
 
+from core.anomaly.api import detect_anomalies
 from core.anomaly.config import AnomalyConfig
-from core.anomaly.detect import detect_anomalies
 from core.anomaly.estimator import AnomalyDetector
 from core.anomaly.fitting import cross_fit
 from core.anomaly.image_errors import image_errors, usual_errors

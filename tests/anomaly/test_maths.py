@@ -9,10 +9,10 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from core.anomaly.baselines import rank
 from core.anomaly.config import AnomalyConfig
+from core.anomaly.hyperparameters import choose_hyperparameters
 from core.anomaly.memory import Memory, entropy, shrink
 from core.anomaly.networks import build_network
 from core.anomaly.plane import Plane
-from core.anomaly.recipes import choose_recipe
 from core.anomaly.thresholds import tally, threshold_for, without_outliers
 from core.anomaly.training import train
 from core.anomaly.views import Views
@@ -73,7 +73,9 @@ def test_the_adversarial_stage_pulls_codes_towards_the_prior():
     def distance(adversarial):
         config = AnomalyConfig(preset="paper", memory=False, adversarial=adversarial, steps=400)
         with borrowed_global_seed(0):
-            network = build_network(choose_recipe(config, (8,), len(x)).model_copy(update={"learning_rate": 5e-3}))
+            network = build_network(
+                choose_hyperparameters(config, (8,), len(x)).model_copy(update={"learning_rate": 5e-3})
+            )
             network.views.fit(x)
             train(network, x, SILENT)
         codes = network(network.present(x)).codes[0]
@@ -84,9 +86,9 @@ def test_the_adversarial_stage_pulls_codes_towards_the_prior():
 
 def test_the_paper_preset_halves_its_layers_but_not_under_three():
     paper = AnomalyConfig(preset="paper")
-    assert choose_recipe(paper, (64,), 1000).widths == (32, 16, 8)
-    assert choose_recipe(paper, (16,), 1000).widths == (8, 4, 3)
-    images = choose_recipe(paper, (1, 28, 28), 1000)
+    assert choose_hyperparameters(paper, (64,), 1000).widths == (32, 16, 8)
+    assert choose_hyperparameters(paper, (16,), 1000).widths == (8, 4, 3)
+    images = choose_hyperparameters(paper, (1, 28, 28), 1000)
     assert (images.slots, images.batch_size, images.learning_rate) == (100, 32, 1e-4)
 
 

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from core.anomaly.api import detect_anomalies
 from core.anomaly.config import AnomalyConfig
-from core.anomaly.detect import detect_anomalies
 from core.runs.run import SAMPLE_RUNS, Run
 from dashboard.charts.anomaly import exhibits
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 import safetensors.torch
 
+from core.anomaly.api import detect_anomalies
 from core.anomaly.config import AnomalyConfig
-from core.anomaly.detect import detect_anomalies
 from core.anomaly.detector import METADATA_KEY
 from core.anomaly.estimator import AnomalyDetector
 from core.base.errors import InputError

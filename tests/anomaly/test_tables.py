@@ -11,10 +11,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from core.anomaly.api import detect_anomalies
 from core.anomaly.config import AnomalyConfig
-from core.anomaly.detect import detect_anomalies
 from core.anomaly.estimator import AnomalyDetector
-from core.anomaly.export import reflagged
+from core.anomaly.exports import reflagged
 from core.anomaly.fitting import cross_fit
 from core.anomaly.result import AnomalyResult
 from core.base.errors import InputError

@@ -10,7 +10,7 @@ from core.augmentation import labels, measures, regions
 from core.augmentation.folds import assign_folds
 from core.augmentation.gan import Generator, discriminator
 from core.augmentation.toy import Toy
-from core.augmentation.verdict import Standings
+from core.augmentation.wording import Standings
 from core.base.seeds import borrowed_global_seed
 
 seeds = st.integers(0, 1000)

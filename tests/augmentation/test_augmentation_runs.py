@@ -11,11 +11,11 @@ import pytest
 import torch
 
 from core.augmentation import training
-from core.augmentation.compare import compare_augmentations
+from core.augmentation.api import compare_augmentations
 from core.augmentation.config import Arm, AugmentConfig
 from core.augmentation.preparation import prepare
 from core.augmentation.result import AugmentResult
-from core.augmentation.teachers import assignments
+from core.augmentation.teachers import teacher_tasks
 from core.augmentation.transform import PatchesAndLabels
 from core.base.errors import InputError
 from core.base.progress import Progress
@@ -132,7 +132,7 @@ def test_groups_stay_together_and_test_labels_stay_true():
     data = replace(colours(), groups=np.arange(150) // 5)
     experiment = prepare(data, None, AugmentConfig(label_noise=0.5, teachers=2))
     assert np.array_equal(experiment.labels[experiment.testing], data.y[experiment.testing])
-    tasks = assignments(experiment, 0)
+    tasks = teacher_tasks(experiment, 0)
     for unseen in [experiment.testing, *(task.unseen for task in tasks)]:
         assert not set(data.groups[unseen]) & set(np.delete(data.groups, unseen))
     assert sorted(np.concatenate([task.unseen for task in tasks])) == sorted([*experiment.training] * 2)
@@ -161,11 +161,11 @@ def test_a_broken_run_resumes_with_the_same_numbers(tmp_path, monkeypatch):
     assert all(resumed.arms[arm].losses == whole.arms[arm].losses for arm in config.arms)
 
 
-def test_a_crew_of_processes_trains_the_same_students_and_draws_their_curves(monkeypatch):
+def test_a_pool_of_processes_trains_the_same_students_and_draws_their_curves(monkeypatch):
     config = AugmentConfig(arms=("none", "best"), repeats=2, epochs=2, **QUICK)
     here = compare_augmentations(colours(60), config=config)
-    monkeypatch.setattr(training, "FEWEST_CREW_STEPS", 0)
-    monkeypatch.setattr(training, "crew_size", lambda *_: 2)
+    monkeypatch.setattr(training, "FEWEST_POOL_STEPS", 0)
+    monkeypatch.setattr(training, "pool_size", lambda *_: 2)
     monkeypatch.setattr(Spread, "_here", None)
     curves = set()
     progress = Progress(on_point=lambda curve, value: curves.add(curve))

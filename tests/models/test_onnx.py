@@ -12,9 +12,9 @@ from torch import nn
 from torchvision import models
 
 from core.base.errors import InputError
-from core.models.export import export_onnx
-from core.models.graph import operators
 from core.models.load import load_model
+from core.models.onnx import operators
+from core.models.onnx.export import export_onnx
 from core.models.options import ModelOptions
 from core.training.networks import Blueprint, Quantise, build_network
 from tests.models.support import (

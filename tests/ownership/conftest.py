@@ -3,7 +3,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from core.data.dataset import Dataset
-from core.ownership.inference import infer_ownership
+from core.ownership.api import infer_ownership
 from core.runs.spread import Spread
 
 

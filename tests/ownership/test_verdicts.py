@@ -6,9 +6,9 @@ import torch
 
 from core.base.errors import InputError
 from core.base.progress import SILENT
+from core.ownership.api import infer_ownership, prepare
 from core.ownership.config import OwnershipConfig
 from core.ownership.fairness import check_likeness
-from core.ownership.inference import infer_ownership, lay_groundwork
 from core.ownership.paper import PaperTest
 from core.ownership.pool import pool_sets
 from core.ownership.references import reference_margins
@@ -57,7 +57,7 @@ def test_queries_are_counted_and_kept_within_the_budget(infer, thief, method, bu
 
 def test_the_queries_do_not_depend_on_which_side_is_private(private, public, spread):
     first, second = (
-        lay_groundwork(pool_sets(*sets, CONFIG), CONFIG, SILENT, spread).calibration
+        prepare(pool_sets(*sets, CONFIG), CONFIG, SILENT, spread).calibration
         for sets in ((private, public), (public, private))
     )
     assert np.array_equal(first.pool.data.x[first.queries()], second.pool.data.x[second.queries()])
@@ -65,7 +65,7 @@ def test_the_queries_do_not_depend_on_which_side_is_private(private, public, spr
 
 def test_random_splits_accuse_and_withhold_no_more_than_promised(private, public, rival, spread):
     pool = pool_sets(private, public, CONFIG)
-    calibration = lay_groundwork(pool, CONFIG, SILENT, spread).calibration
+    calibration = prepare(pool, CONFIG, SILENT, spread).calibration
     margins, generator = reference_margins(pool, CONFIG, SILENT, spread), np.random.default_rng(0)
     replies = rival(pool.data.x[calibration.queries()])
     p_values, withheld = [], 0

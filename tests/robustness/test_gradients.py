@@ -5,7 +5,7 @@ from torch import nn
 from core import Classifier
 from core.base.norms import DUAL, NORMS
 from core.base.seeds import borrowed_global_seed
-from core.robustness.gradients import Probe
+from core.robustness.gradients import GradientNorms
 from core.robustness.streamline import streamlined
 
 SHAPE = (3, 6, 6)
@@ -48,9 +48,9 @@ def test_streamlining_never_changes_the_logits(quirks, folded):
 def test_norms_match_one_jacobian_at_a_time_however_they_are_chunked(norm, rows):
     model, centres, offsets = classifier(), torch.rand(3, *SHAPE), 0.3 * torch.randn(2, *SHAPE)
     classes, targets = torch.tensor([0, 1, 2]), torch.arange(3, 30).expand(3, -1)
-    probe = Probe(streamlined(model, centres), norm, centres)
-    probe.rows = rows
-    norms = probe.norms(centres, offsets, classes, targets, False)
+    gradients = GradientNorms(streamlined(model, centres), norm, centres)
+    gradients.rows = rows
+    norms = gradients.norms(centres, offsets, classes, targets, False)
     for row, point in [(0, 0), (2, 1)]:
         jacobian = torch.autograd.functional.jacobian(model, (centres[row] + offsets[point]).clamp(0, 1)[None])[0]
         expected = (jacobian[classes[row]] - jacobian[3:]).flatten(1).norm(float(DUAL[norm]), dim=1)
@@ -63,12 +63,12 @@ def test_chunks_shrink_until_they_fit_in_memory():
             raise torch.OutOfMemoryError("CUDA out of memory")
 
     model, centres, offsets = classifier(), torch.rand(1, *SHAPE), torch.randn(50, *SHAPE)
-    probe = Probe(model, "2", centres)
+    gradients = GradientNorms(model, "2", centres)
     asked = (centres, offsets, torch.tensor([0]), torch.tensor([[1]]), False)
-    expected = probe.norms(*asked)
+    expected = gradients.norms(*asked)
     model.register_forward_pre_hook(little_memory)
-    assert torch.allclose(probe.norms(*asked), expected, rtol=1e-5)
-    assert probe.rows == 8
+    assert torch.allclose(gradients.norms(*asked), expected, rtol=1e-5)
+    assert gradients.rows == 8
 
 
 def test_bfloat16_is_refused_where_it_would_lose_the_signal(monkeypatch):
@@ -77,7 +77,7 @@ def test_bfloat16_is_refused_where_it_would_lose_the_signal(monkeypatch):
 
     def agrees(mean):
         centres = torch.full((1, 4), mean)
-        probe = Probe(Classifier(network, (4,), "ab", mean=(mean,)), "2", centres)
-        return probe.bfloat16_agrees(centres, torch.randn(32, 4), torch.tensor([0]), torch.tensor([[1]]))
+        gradients = GradientNorms(Classifier(network, (4,), "ab", mean=(mean,)), "2", centres)
+        return gradients.bfloat16_agrees(centres, torch.randn(32, 4), torch.tensor([0]), torch.tensor([[1]]))
 
     assert (agrees(0.0), agrees(10_000.0)) == ([True], [False])

@@ -11,7 +11,7 @@ import pytest
 
 from core import RobustnessConfig
 from core.base.files import locate
-from core.robustness import assess
+from core.robustness import api
 from core.robustness.request import RobustnessRequest
 from core.runs.execute import execute
 from core.runs.queue import JobQueue
@@ -76,8 +76,8 @@ def test_ctrl_c_ends_the_command_cleanly_and_resume_gives_the_same_numbers(home,
     assert "Traceback" not in said
 
     uninterrupted = as_json(capsys, *words)
-    scored, score_group = [], assess.score_group
-    monkeypatch.setattr(assess, "score_group", lambda *given: scored.append(len(given[1])) or score_group(*given))
+    scored, score_group = [], api.score_group
+    monkeypatch.setattr(api, "score_group", lambda *given: scored.append(len(given[1])) or score_group(*given))
     assert as_json(capsys, "resume", run.id)["inputs"] == uninterrupted["inputs"]
     assert 0 < sum(scored) < 100
 
@@ -105,7 +105,7 @@ def test_a_full_disk_breaks_only_the_run_that_met_it(home, capsys, monkeypatch):
 def test_running_out_of_memory_is_explained(home, monkeypatch):
     import torch
 
-    monkeypatch.setattr(assess, "score_group", lambda *_: torch.empty(2**60, dtype=torch.uint8))
+    monkeypatch.setattr(api, "score_group", lambda *_: torch.empty(2**60, dtype=torch.uint8))
     run = Workspace(home).new_run(request())
     with pytest.raises(RuntimeError):
         execute(run)

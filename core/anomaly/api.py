@@ -1,0 +1,184 @@
+"""Which of these records or images are abnormal?"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from core.anomaly import wording
+from core.anomaly.config import AnomalyConfig
+from core.anomaly.explanations import as_bytes, explain, item_name
+from core.anomaly.exports import write_scored
+from core.anomaly.fitting import Fold, cross_fit, fit_normal
+from core.anomaly.inputs import Inputs, read_inputs
+from core.anomaly.result import DETECTOR_FILE, OWN_NAME, SCORED_FILE, AnomalyResult, Explanation, Ranking
+from core.anomaly.thresholds import threshold_for
+from core.base.devices import device_name
+from core.base.progress import SILENT, Progress
+from core.base.result import timed
+from core.data.load import Source
+from core.data.options import AS_FOUND, DataOptions
+from core.data.tables.table import Table
+
+SWEEP = (4, 16, 64, 256, 1024)
+# Flagged items are explained, within these bounds, so that a page has some to show at a lower threshold too.
+_EXPLAINED = {"row": (300, 100_000), "image": (60, 500)}
+_KEPT_EXPLANATIONS = 2000
+_SHOWN_CODES = 500
+
+
+def detect_anomalies(
+    data: Source,
+    test: "Source | None" = None,
+    config: AnomalyConfig | None = None,
+    *,
+    options: DataOptions = AS_FOUND,
+    detector: str | Path | None = None,
+    files: str | Path | None = None,
+    progress: Progress = SILENT,
+) -> AnomalyResult:
+    """Score rows or images, flag the abnormal ones and say why.
+
+    With `test`, or if `data` has train and test parts, learn from `data` as normal and score `test`. With the path of
+    a saved `detector`, score `data`. Otherwise `data` may hold anomalies, and no item is scored by a model that trained
+    on it. `files` is a folder for the detector and for the scored rows.
+    """
+    config, seconds = config or AnomalyConfig(), {"read": 0.0, "fit": 0.0, "score": 0.0}
+    with timed(seconds, "read"):
+        inputs = read_inputs(data, test, detector, options, config)
+    rate = config.false_alarm_rate or (inputs.saved.false_alarm_rate if inputs.saved else config.rate)
+    config = config.model_copy(update={"false_alarm_rate": rate})
+    middle = 0.15 if config.sweep else 0.7
+    folds, scores = _score(inputs, config, seconds, progress.part(0, middle))
+    fitted = folds[0].detector
+    threshold = threshold_for(fitted.normal_scores, rate)
+    flags = scores > threshold
+    auc, rankings, sweep = _judge(inputs, folds, scores, config, seconds, progress.part(middle, 0.9))
+    # The training data is no longer needed, and may be as large as the rest.
+    inputs.training = inputs.items
+    progress(0.9, "Explaining the highest scores")
+    with timed(seconds, "explain"):
+        explanations, reasons = _explain(inputs, folds, scores, int(flags.sum()))
+    if files:
+        progress(0.95, "Writing the scores")
+        with timed(seconds, "write"):
+            if not inputs.saved:
+                fitted.save(Path(files) / DETECTOR_FILE)
+            _write_scores(Path(files), inputs, scores, threshold, reasons)
+    return AnomalyResult(
+        finding=wording.finding(inputs.unit, flags, inputs.labels, rate),
+        notes=[
+            wording.threshold_note(inputs.unit, len(fitted.normal_scores), rate, inputs.mixed),
+            *inputs.notes,
+            *wording.column_notes(fitted, inputs.items),
+        ],
+        fingerprints=inputs.fingerprints,
+        seconds=seconds,
+        device=device_name(fitted.device),
+        config=config,
+        unit=inputs.unit,
+        mixed=inputs.mixed,
+        scores=scores,
+        labels=inputs.labels,
+        threshold=threshold,
+        normal_scores=fitted.normal_scores,
+        auc=auc,
+        rankings=rankings,
+        sweep=sweep,
+        explanations=explanations,
+        slot_pictures=_slot_pictures(folds),
+        codes=_codes(folds[0], inputs, flags),
+        curves=fitted.curves,
+    )
+
+
+def _score(
+    inputs: Inputs, config: AnomalyConfig, seconds: dict[str, float], progress: Progress
+) -> tuple[list[Fold], np.ndarray]:
+    if inputs.mixed:
+        return cross_fit(inputs.items, config, seconds, progress)
+    known = np.empty(0, int) if inputs.known is None else inputs.known
+    with timed(seconds, "fit"):
+        learning = progress.part(0, 0.7, "Learning what is normal")
+        detector = inputs.saved or fit_normal(inputs.training, known, config, learning)
+    with timed(seconds, "score"):
+        scores = detector.score(inputs.items, progress=progress.part(0 if inputs.saved else 0.7, 1, "Scoring"))
+    return [Fold(detector, known, np.arange(len(scores)))], scores
+
+
+def _judge(
+    inputs: Inputs,
+    folds: list[Fold],
+    scores: np.ndarray,
+    config: AnomalyConfig,
+    seconds: dict[str, float],
+    progress: Progress,
+) -> tuple[float | None, list[Ranking], dict[int, float]]:
+    """Against the labels: the AUC, the curves beside the baselines', and the AUC for each size of memory."""
+    labels = inputs.labels
+    if labels is None or not ((labels == 0).any() and (labels == 1).any()):
+        inputs.notes += ["The memory-size sweep needs labels of both kinds, and was left out."] * config.sweep
+        return None, [], {}
+    # scikit-learn takes a second to import, and is needed only where there are labels.
+    from core.anomaly.baselines import compare, rank
+
+    labelled, sweep = labels >= 0, {}
+    own = rank(OWN_NAME, scores[labelled], labels[labelled])
+    rankings = [own]
+    if config.baselines and not inputs.saved:
+        with timed(seconds, "baselines"):
+            stage = progress.part(0, 0.1 if config.sweep else 1)
+            rankings, notes = compare(folds, inputs.training, inputs.items, scores, labels, config.seed, stage)
+        inputs.notes += notes
+    for index, slots in enumerate(SWEEP if config.sweep and not inputs.saved else ()):
+        stage = progress.part(0.1, 1).part(index / len(SWEEP), (index + 1) / len(SWEEP))
+        with timed(seconds, "sweep"):
+            sized = config.model_copy(update={"slots": slots, "memory": True})
+            _, others = _score(inputs, sized, {}, replace(stage, on_point=SILENT.on_point))
+        sweep[slots] = rank(OWN_NAME, others[labelled], labels[labelled]).auc
+    return own.auc, rankings, sweep
+
+
+def _explain(
+    inputs: Inputs, folds: list[Fold], scores: np.ndarray, flagged: int
+) -> tuple[list[Explanation], dict[int, str]]:
+    """Whole explanations of the very highest scores, highest first; and a reason for each flagged position."""
+    highest = np.argsort(-scores, kind="stable")[: np.clip(flagged, *_EXPLAINED[inputs.unit])]
+    kept: list[Explanation] = []
+    reasons: dict[int, str] = {}
+    for start in range(0, len(highest), _KEPT_EXPLANATIONS):
+        chunk, first_slot = highest[start : start + _KEPT_EXPLANATIONS], 0
+        found: dict[int, Explanation] = {}
+        for detector, _, scored in folds:
+            rows = chunk[np.isin(chunk, scored)]
+            found |= {item.position: item for item in explain(detector, inputs.items, rows, first_slot)}
+            first_slot += detector.network.members * detector.network.hyper.slots
+        reasons |= {position: item.reason for position, item in found.items()}
+        kept = kept or [found[position] for position in chunk.tolist()]
+    return kept, reasons
+
+
+def _write_scores(folder: Path, inputs: Inputs, scores: np.ndarray, threshold: float, reasons: dict[int, str]) -> None:
+    items = inputs.items
+    if isinstance(items, Table):
+        batches = items.cells()
+    else:
+        batches = iter([pa.table({"image": [item_name(items, position) for position in range(len(items))]})])
+    folder.mkdir(parents=True, exist_ok=True)
+    write_scored(folder / SCORED_FILE, batches, scores, threshold, reasons)
+
+
+@torch.no_grad()
+def _slot_pictures(folds: list[Fold]) -> np.ndarray | None:
+    if folds[0].detector.encoding or not folds[0].detector.network.memory:
+        return None
+    return as_bytes(torch.cat([fold.detector.network.decoded_slots() for fold in folds]).cpu().numpy())
+
+
+def _codes(fold: Fold, inputs: Inputs, flags: np.ndarray) -> np.ndarray:
+    passed = fold.scored[~flags[fold.scored]]
+    rows = passed[:: len(passed) // _SHOWN_CODES + 1]
+    found = [batch.network.codes[0, :, :2] for batch in fold.detector.inspect(inputs.items, rows)]
+    return torch.cat(found)[:_SHOWN_CODES].cpu().numpy() if found else np.empty((0, 2), np.float32)

@@ -1,0 +1,115 @@
+"""Every number that defines a network and its training. A saved detector carries its own."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from core.anomaly.config import AnomalyConfig
+from core.base.settings import Settings
+
+Scaling = Literal["range", "z-score", "whitened"]
+CELL = 32
+"""The side, in pixels, of the square that one code describes."""
+MOST_FEATURES = 5000
+Size = Annotated[int, Field(ge=1, le=MOST_FEATURES)]
+
+
+class Hyperparameters(Settings):
+    shape: tuple[Size, ...] = Field(min_length=1, max_length=3)
+    """Of one input: (D,) or (C, H, W)."""
+    paper: bool
+    """The paper's layers and addressing: no shortcuts, random slots, a softmax of raw cosines."""
+    views: tuple[Scaling, ...] = Field(default=(), max_length=16)
+    """For tables, how each member of the ensemble sees the columns."""
+    widths: tuple[Size, ...] = Field(min_length=1, max_length=4)
+    """The encoder's layers, ending in the code. The decoder mirrors them."""
+    slots: int = Field(ge=0, le=4096)
+    """0 for no memory."""
+    temperature: float = 1.0
+    anchor: float = 0.0
+    entropy_weight: float = 2e-4
+    steps: int
+    batch_size: int
+    learning_rate: float
+    adversarial_every: int = 1
+    """Steps between adversarial stages; 0 for none."""
+    adversarial_rate: float = 1.0
+    """The learning rate for fooling the discriminator, as a share of `learning_rate`."""
+
+
+def choose_hyperparameters(
+    config: AnomalyConfig, shape: tuple[int, ...], count: int, mixed: bool = False
+) -> Hyperparameters:
+    """Those for `count` training inputs of this shape, among which there may be anomalies if `mixed`."""
+    presets = {"default": (_table, _images), "paper": (_paper_table, _paper_images)}
+    hyper = presets[config.preset][len(shape) > 1](shape, count)
+    if mixed and hyper.views and not hyper.paper:
+        # A large memory would hold some of the anomalies, and then rebuild their like. More members make up for it.
+        hyper = hyper.model_copy(
+            update={"slots": min(hyper.slots, 64), "views": hyper.views * 2, "learning_rate": 1e-2}
+        )
+    changes: dict[str, object] = {"slots": config.slots or hyper.slots, "steps": config.steps or hyper.steps}
+    if not config.adversarial:
+        changes["adversarial_every"] = 0
+    if not config.memory:
+        changes["slots"] = 0
+        if len(shape) == 1 and not hyper.paper:
+            # The memory was the only bottleneck: without one the network would copy its input.
+            changes["widths"] = (*hyper.widths[:-1], max(hyper.widths[-1] // 2, 1))
+    return hyper.model_copy(update=changes)
+
+
+def _table(shape: tuple[int, ...], count: int) -> Hyperparameters:
+    code = min(shape[0], 64)
+    return Hyperparameters(
+        shape=shape,
+        paper=False,
+        views=("range", "range", "range", "range", "z-score", "whitened"),
+        widths=(32, code),
+        slots=min(512, count // 3),
+        temperature=0.2,
+        anchor=3 * code**0.5,
+        steps=min(max(count // 128, 40), 200),
+        batch_size=64,
+        learning_rate=3e-2,
+        adversarial_every=4,
+        adversarial_rate=0.02,
+    )
+
+
+def _images(shape: tuple[int, ...], count: int) -> Hyperparameters:
+    # A batch holds about 64 cells, so that a step costs the same at any size.
+    batch_size = max(8, 64 // (-(-shape[1] // CELL) * -(-shape[2] // CELL)))
+    return Hyperparameters(
+        shape=shape,
+        paper=False,
+        widths=(16, 32, 64, 32),
+        slots=128,
+        temperature=0.1,
+        # More than 60 passes over a small set find no more anomalies.
+        steps=min(max(60 * count // batch_size, 150), 400),
+        batch_size=batch_size,
+        learning_rate=4e-3,
+        adversarial_every=8,
+        adversarial_rate=0.02,
+    )
+
+
+def _paper_table(shape: tuple[int, ...], count: int) -> Hyperparameters:
+    widths = tuple(max(shape[0] >> halvings, 3) for halvings in (1, 2, 3))
+    return Hyperparameters(
+        shape=shape,
+        paper=True,
+        views=("z-score",),
+        widths=widths,
+        slots=100,
+        steps=1000,
+        batch_size=64,
+        learning_rate=1e-3,
+    )
+
+
+def _paper_images(shape: tuple[int, ...], count: int) -> Hyperparameters:
+    return Hyperparameters(
+        shape=shape, paper=True, widths=(16, 32, 64), slots=100, steps=1000, batch_size=32, learning_rate=1e-4
+    )

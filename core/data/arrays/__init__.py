@@ -1,0 +1,1 @@
+"""Named arrays: .npz, .npy, .mat and IDX files, and tensors in memory."""

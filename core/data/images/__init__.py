@@ -1,0 +1,1 @@
+"""Image files: which are photographs, masks and classes, and their pixels."""

@@ -1,0 +1,156 @@
+"""Tables that are not delimited text: workbooks, Parquet, ARFF, arrays and data frames."""
+
+import csv
+import datetime
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from core.base.errors import InputError
+from core.data import limits
+from core.data.entries import Entry, open_zip
+from core.data.options import DataOptions, Kind
+from core.data.tables import grid
+from core.data.tables.header import (
+    HEAD_ROWS,
+    find_header,
+    heading_notes,
+    name_columns,
+    numbered,
+)
+from core.data.text import decode
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
+_ARFF_KINDS: dict[str, Kind] = {"{": "category", "date": "date"}
+
+
+def from_rows(name: str, rows: Sequence[Sequence[str]], options: DataOptions) -> grid.Cells:
+    """The table in a sheet of text."""
+    header, start = find_header(name, rows[:HEAD_ROWS], options.header_row)
+    width = max(map(len, rows))
+    limits.check_table(name, len(rows), width)
+    titles = numbered(width) if header is None else [*rows[header], *[""] * width][:width]
+    columns = name_columns(titles)
+    texts = [pa.array([row[at] if at < len(row) else "" for row in rows[start:]], pa.string()) for at in range(width)]
+    notes = heading_notes(rows, header, start)
+    table = pa.concat_tables(grid.data_rows(iter([pa.table(texts, columns)]), titles, notes))
+    return grid.Cells.held(name, table, notes)
+
+
+def read_workbook(entry: Entry, options: DataOptions) -> grid.Cells:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    with limits.reading(entry.name, "a workbook"):
+        if entry.suffix != ".xls":
+            _check_extent(entry)
+        with entry.open() as stream:
+            book = CalamineWorkbook.from_filelike(stream)
+        if options.sheet is not None and options.sheet not in book.sheet_names:
+            raise InputError(f"{entry.name} has no sheet {options.sheet}. It has {limits.some(book.sheet_names)}.")
+        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        candidates = [options.sheet] if options.sheet else visible
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates)
+        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+        margin = sheet.start[1] if sheet.start else 0
+        rows = [[_as_text(cell) for cell in row[margin:]] for row in sheet.to_python(skip_empty_area=False)]
+    cells = from_rows(entry.name, rows, options)
+    others = [name for name in visible if name != sheet.name]
+    note = [f"The sheet {sheet.name} was read, and not {limits.some(others)}."] if others else []
+    return replace(cells, notes=note + cells.notes)
+
+
+def _check_extent(entry: Entry) -> None:
+    """The reader sets aside room for the whole rectangle up to a sheet's farthest cell, however empty it is."""
+    with entry.open() as stream, open_zip(entry.name, stream) as archive:
+        for member in archive.infolist():
+            if member.filename.endswith(".xml"):
+                limits.check(entry.name, member.file_size, limits.DECODED_BYTES, "bytes unpacked")
+                content = archive.read(member)
+                last_value = max(content.rfind(b"<v>"), content.rfind(b"<is>"), 0)
+                last_row = re.search(rb'<c r="[A-Z]+(\d+)"', content[content.rfind(b"<c ", 0, last_value) :][:40])
+                rows = int(last_row[1]) if last_row else 0
+                letters = set(re.findall(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>', content))
+                width = max((_column_number(name) for name in letters), default=26)
+                limits.check(entry.name, rows * width, limits.SHEET_CELLS, "cells up to its farthest one")
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return cell.isoformat(" ") if isinstance(cell, datetime.datetime) else str(cell)
+
+
+def read_parquet(entry: Entry) -> grid.Cells:
+    import pyarrow.parquet
+
+    with limits.reading(entry.name, "a Parquet file"), entry.open() as stream:
+        file = pyarrow.parquet.ParquetFile(stream)
+        limits.check_table(entry.name, file.metadata.num_rows, len(file.schema_arrow))
+    stored = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+    columns = name_columns(stored)
+
+    def batches(_: list[str]) -> Iterator[pa.Table]:
+        with limits.reading(entry.name, "a Parquet file"), entry.open() as stream:
+            for batch in pyarrow.parquet.ParquetFile(stream, pre_buffer=False).iter_batches(columns=stored):
+                yield pa.table(batch.columns, columns)
+
+    return grid.Cells(entry.name, columns, batches)
+
+
+def read_arff(entry: Entry, options: DataOptions) -> grid.Cells:
+    """SciPy's reader refuses text attributes, and any character outside ASCII."""
+    with limits.reading(entry.name, "an ARFF file"):
+        head, body = re.split(r"(?im)^\s*@data\b", decode(entry, options.encoding), maxsplit=1)
+        attributes = [match for line in head.splitlines() if (match := _ATTRIBUTE.match(line.strip()))]
+        columns = name_columns([match[1].strip("'\"") for match in attributes])
+        lines = [text for line in body.splitlines() if (text := line.strip()) and not text.startswith("%")]
+        if lines and lines[0].startswith("{"):
+            raise InputError(f"{entry.name} is a sparse ARFF file. Save it as a dense one, or as CSV.")
+        quote = "'" if body.count("'") >= body.count('"') else '"'
+        rows = list(csv.reader(lines, quotechar=quote, escapechar="\\", skipinitialspace=True))
+    for position, row in enumerate(rows, 1):
+        if len(row) != len(columns):
+            raise InputError(f"Row {position} of {entry.name} has {len(row)} cells for {len(columns)} attributes.")
+    kinds = {
+        name: kind
+        for name, match in zip(columns, attributes, strict=True)
+        for start, kind in _ARFF_KINDS.items()
+        if match[2].lower().startswith(start)
+    }
+    texts = [pa.array([row[at] for row in rows], pa.string()) for at in range(len(columns))]
+    return grid.Cells.held(entry.name, pa.table(texts, columns), kinds=kinds)
+
+
+def from_array(name: str, x: np.ndarray, y: np.ndarray | None, columns: Sequence[str], notes: list[str]) -> grid.Cells:
+    """Rows (N, D) and their labels. Every column of an array is a measurement, even one that counts up."""
+    x = x.reshape(len(x), -1).astype(x.dtype.newbyteorder("="), copy=False)
+    limits.check_table(name, *x.shape)
+    names = name_columns(columns if len(columns) == x.shape[1] else [f"x{at + 1}" for at in range(x.shape[1])])
+    table = pa.table([column.astype(np.uint8) if x.dtype == bool else column for column in x.T], names)
+    kinds: dict[str, Kind] = dict.fromkeys(names, "number")
+    if y is not None:
+        label = name_columns([*names, "y"])[-1]
+        table, kinds[label] = table.append_column(label, pa.array(y)), "label"
+    return grid.Cells.held(name, table, notes, kinds)
+
+
+def from_frame(frame: "pd.DataFrame") -> grid.Cells:
+    def convert(column: "pd.Series") -> pa.Array:
+        try:
+            return pa.array(column, from_pandas=True)
+        except pa.ArrowException:  # Numbers and text in one column.
+            return pa.array(column.astype("string"), from_pandas=True)
+
+    limits.check_table("The table", *frame.shape)
+    return grid.Cells.held("table", pa.table([convert(cells) for _, cells in frame.items()], list(map(str, frame))))

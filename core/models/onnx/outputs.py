@@ -1,0 +1,105 @@
+"""Finding the logits in a graph, behind whatever turns them into probabilities or labels."""
+
+import json
+import re
+from typing import NamedTuple
+
+import onnx
+
+from core.base.errors import InputError
+from core.models.onnx.trace import attributes, graphs
+
+_SQUASHES = {"Softmax": "softmax", "LogSoftmax": "log-softmax", "Sigmoid": "sigmoid"}
+_CARRIERS = {"Identity", "Cast", "Reshape", "Flatten", "Squeeze", "QuantizeLinear", "DequantizeLinear", "Normalizer"}
+
+
+class Logits(NamedTuple):
+    name: str
+    behind: str = ""
+    """What followed the logits in the file, such as "softmax"."""
+
+
+def cut_at_logits(model: onnx.ModelProto) -> list[str]:
+    """Make the logits the graph's only output, and drop what they do not need. Returns notes."""
+    graph = model.graph
+    makers = {name: node for node in graph.node for name in node.output}
+    found = {output.name: _logits(output.name, makers) for output in graph.output}
+    if not found:
+        raise InputError("The ONNX file has no output.")
+    chosen = max(found, key=lambda name: (bool(found[name].behind), bool(re.search("logit|prob|score", name.lower()))))
+    logits = found[chosen]
+    notes = [f"The model ends in {logits.behind}. The logits before it are used."] if logits.behind else []
+    if len({each.name for each in found.values()}) > 1:
+        notes.append(f"Of the model's {len(found)} outputs, the one named {chosen:.80} is used.")
+    if logits.name in makers and makers[logits.name].op_type == "LinearClassifier":
+        _drop_post_transform(makers[logits.name])
+    del graph.output[:], graph.value_info[:]
+    graph.output.add().name = logits.name
+    _prune(graph)
+    return notes
+
+
+def _logits(output: str, makers: dict[str, onnx.NodeProto]) -> Logits:
+    best, name = Logits(output), output
+    for _ in range(32):
+        node = makers.get(name)
+        if node is None or not node.input:
+            break
+        if node.op_type in _SQUASHES:
+            return Logits(node.input[0], f"a {_SQUASHES[node.op_type]}")
+        if node.op_type == "LinearClassifier":
+            return Logits(node.output[-1], "a conversion to probabilities")
+        if node.op_type in ("ArgMax", "ZipMap"):
+            best, name = Logits(node.input[0], "a choice of label"), node.input[0]
+        elif node.op_type == "ArrayFeatureExtractor" or _joins_complement(node, makers):
+            name = node.input[-1]
+        elif node.op_type in _CARRIERS:
+            name = node.input[0]
+        else:
+            break
+    return best
+
+
+def _joins_complement(node: onnx.NodeProto, makers: dict[str, onnx.NodeProto]) -> bool:
+    """(1 − p, p), as scikit-learn's binary networks end."""
+    first = makers.get(node.input[0]) if node.op_type == "Concat" and len(node.input) == 2 else None
+    return first is not None and first.op_type == "Sub" and first.input[-1] == node.input[1]
+
+
+def _drop_post_transform(node: onnx.NodeProto) -> None:
+    given = {attribute.name: attribute for attribute in node.attribute}
+    if "post_transform" not in given:
+        return
+    if given["post_transform"].s == b"LOGISTIC" and len(given["intercepts"].floats) <= 2:
+        # The scores are (−z, z), and sigmoid(z) is the softmax of half of them.
+        for name in ("coefficients", "intercepts"):
+            given[name].floats[:] = [value / 2 for value in given[name].floats]
+    given["post_transform"].s = b"NONE"
+
+
+def _prune(graph: onnx.GraphProto) -> None:
+    needed = {graph.output[0].name}
+    for position in reversed(range(len(graph.node))):
+        node = graph.node[position]
+        if not needed.intersection(node.output):
+            del graph.node[position]
+            continue
+        branches = [branch for attribute in node.attribute if attribute.HasField("g") for branch in graphs(attribute.g)]
+        needed.update(node.input, (name for branch in branches for inner in branch.node for name in inner.input))
+    for stored in (graph.initializer, graph.input):
+        for position in reversed(range(len(stored))):
+            if stored[position].name not in needed:
+                del stored[position]
+
+
+def class_names(model: onnx.ModelProto) -> list[str]:
+    """From netassay's own metadata or scikit-learn's labels. Empty if the file has none."""
+    for entry in model.metadata_props:
+        if entry.key == "class_names" and entry.value.startswith('["'):
+            return [str(name) for name in json.loads(entry.value)]
+    for node in model.graph.node:
+        if node.op_type in ("ZipMap", "LinearClassifier"):
+            given = attributes(node)
+            return [str(label) for name in given if name.startswith("classlabels") for label in given[name]]
+    labels = [stored for stored in model.graph.initializer if stored.name == "classes"]
+    return [str(label) for stored in labels for label in onnx.numpy_helper.to_array(stored).flatten()]

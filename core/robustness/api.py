@@ -1,0 +1,80 @@
+"""The public function: CLEVER scores for a model, each with the smallest attack found beside it."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from core.base.devices import choose_device, device_name
+from core.base.errors import InputError
+from core.base.progress import SILENT, Progress
+from core.base.result import fingerprint
+from core.data.dataset import Dataset
+from core.data.load import Source
+from core.models.classifier import Classifier
+from core.models.load import ModelSource
+from core.models.pairing import load_pair
+from core.robustness.config import RobustnessConfig
+from core.robustness.context import ScoringContext
+from core.robustness.group import GroupScores, score_group
+from core.robustness.result import RobustnessResult
+from core.robustness.targets import named_class
+from core.robustness.wording import DistanceUnit, describe_all, left_out
+from core.runs.spread import LOCAL, Spread
+
+
+def assess_robustness(
+    model: ModelSource,
+    data: Source,
+    config: RobustnessConfig = RobustnessConfig(),
+    progress: Progress = SILENT,
+    spread: Spread = LOCAL,
+) -> RobustnessResult:
+    """Score each input of `data`.
+
+    `model` and `data` are a Classifier and a Dataset, or anything that `load_pair` makes them from.
+    """
+    if not (isinstance(model, Classifier) and isinstance(data, Dataset) and model.input_shape == data.shape):
+        model, data = load_pair(model, data)
+    _check(model, data, config)
+    device = choose_device(config.device)
+    context = ScoringContext.set_up(model, data, config)
+    fingerprints = {"model": model.fingerprint(), "data": data.fingerprint()}
+    stamp = fingerprint(np.array([*fingerprints.values(), config.model_dump_json()]))[:16]
+    size = _group_size(data, config, device.type)
+    placed = data if data.positions is not None else replace(data, positions=np.arange(len(data)))
+    groups = {f"{stamp}-{first}": placed.take(slice(first, first + size)) for first in range(0, len(data), size)}
+    scored = spread.map(score_group, context, groups, GroupScores, progress).values()
+    inputs = [item for group in scored for item in group.inputs]
+    seconds = Counter[str]()
+    for group in scored:
+        seconds.update(group.seconds)
+    names = list(model.class_names)
+    finding = describe_all(inputs, DistanceUnit(config.norm, data.shape), names, config.targeted)
+    return RobustnessResult(
+        finding=f"{model.warning} {finding}".strip(),
+        notes=[*model.notes, *data.notes, *left_out(inputs)],
+        fingerprints=fingerprints,
+        seconds=dict(seconds),
+        device=device_name(device),
+        config=config,
+        model=model.name,
+        data=data.name,
+        class_names=names,
+        columns=list(data.columns),
+        radius=context.radius,
+        inputs=inputs,
+    )
+
+
+def _check(model: Classifier, data: Dataset, config: RobustnessConfig) -> None:
+    named_class(config.target, model.class_names)
+    if data.y is not None and not 0 <= data.y.min() <= data.y.max() < len(model.class_names):
+        raise InputError(f"{data.name} has labels that are not among the model's {len(model.class_names)} classes.")
+
+
+def _group_size(data: Dataset, config: RobustnessConfig, device: str) -> int:
+    """Large groups fill the attack's batches. Small ones lose less work when a long run is interrupted."""
+    room = 16 if device == "cuda" else 1
+    return max(1, min(32 * room, 2**17 * room // data.x[0].size, 2**21 * room // math.prod(config.budget)))

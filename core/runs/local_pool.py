@@ -1,0 +1,109 @@
+"""Processes on this machine that take one piece and one core each.
+
+PyTorch's threads gain little on a small network, whose operations are over before they can be shared out.
+"""
+
+import os
+import signal
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
+from contextlib import suppress
+from multiprocessing import current_process
+from queue import Empty
+from threading import Thread
+from time import monotonic, sleep
+from typing import Any, Self
+
+import loky
+import psutil
+from loky.backend import get_context
+
+from core.base.progress import Progress
+
+_TELL_EVERY = 0.2
+_IDLE_BYTES = 2**30
+# PYTHONSAFEPATH: a file in the current folder must not be imported in a library's place.
+_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
+
+_news: Any = None
+"""In a worker: the queue of (piece, fraction, message) and (None, value, curve) that the parent process reads."""
+
+
+def pool_size(cores: int, piece_bytes: int) -> int:
+    """As many workers as these cores, a container's quota and the free memory allow."""
+    if current_process().daemon:  # A worker of the caller's own pool, which may not have children.
+        return 1
+    return min(cores, loky.cpu_count(), psutil.virtual_memory().available // (_IDLE_BYTES + piece_bytes))
+
+
+class LocalPool:
+    """Workers start with the first piece, and end with the `with` block or with this process, however that ends."""
+
+    def __init__(self, size: int) -> None:
+        self._news = get_context().Queue()
+        self._workers = loky.ProcessPoolExecutor(
+            size, initializer=_join, initargs=(os.getpid(), self._news), env=_ENVIRONMENT
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._workers.shutdown(kill_workers=True)
+        self._news.close()
+
+    def run(
+        self, work: Callable, shared: Any, pieces: Mapping[str, Any], progress: Progress
+    ) -> Iterator[tuple[str, Any]]:
+        """Each piece's name and outcome, as it finishes."""
+        fractions = dict.fromkeys(pieces, 0.0)
+        messages: dict[str, str] = {}
+        try:
+            running = {self._workers.submit(_run, work, shared, name, piece): name for name, piece in pieces.items()}
+            while running:
+                finished = wait(running, _TELL_EVERY, FIRST_COMPLETED).done
+                for name, value, text in self._heard():
+                    if name is None:
+                        progress.point(text, value)
+                    elif name in running.values():
+                        fractions[name], messages[name] = value, text
+                for future in finished:
+                    name = running.pop(future)
+                    fractions[name] = 1.0
+                    messages.pop(name, None)
+                    yield name, future.result()
+                progress(sum(fractions.values()) / len(pieces), next(iter(messages.values()), ""))
+        except BrokenExecutor as error:
+            raise ChildProcessError(0, "A training process was stopped, perhaps for lack of memory") from error
+
+    def _heard(self) -> Iterator[tuple[str | None, float, str]]:
+        with suppress(Empty):
+            while True:
+                yield self._news.get_nowait()
+
+
+def _join(parent: int, news: Any) -> None:
+    global _news
+    _news = news
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    with suppress(psutil.Error):
+        process = psutil.Process(parent)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            sleep(_TELL_EVERY)
+    os._exit(0)
+
+
+def _run(work: Callable, shared: Any, name: str, piece: Any) -> Any:
+    told = -_TELL_EVERY
+
+    def tell(fraction: float, message: str) -> None:
+        nonlocal told
+        if monotonic() - told >= _TELL_EVERY:
+            told = monotonic()
+            _news.put((name, fraction, message))
+
+    return work(shared, piece, Progress(tell, lambda curve, value: _news.put((None, value, curve))))
