@@ -9,7 +9,7 @@ import torch
 
 from core.anomaly import wording
 from core.anomaly.config import AnomalyConfig
-from core.anomaly.explanations import as_bytes, explain, item_name
+from core.anomaly.explanations import explain, item_name
 from core.anomaly.exports import write_scored
 from core.anomaly.fitting import Fold, cross_fit, fit_normal
 from core.anomaly.inputs import Inputs, read_inputs
@@ -18,6 +18,7 @@ from core.anomaly.thresholds import threshold_for
 from core.base.devices import device_name
 from core.base.progress import SILENT, Progress
 from core.base.result import timed
+from core.data.images.levels import as_bytes
 from core.data.load import Source
 from core.data.options import AS_FOUND, DataOptions
 from core.data.tables.table import Table

@@ -18,6 +18,7 @@ from core.anomaly.networks import ConvMemAAE, DenseMemAAE, build_network
 from core.anomaly.scoring import Inspection, inspect
 from core.base.errors import InputError
 from core.base.files import write_whole
+from core.base.formats import FORMATS, opening_stored, require_known_format
 from core.base.progress import SILENT, Progress
 from core.base.seeds import borrowed_global_seed
 from core.data.dataset import Dataset
@@ -28,7 +29,6 @@ from core.data.tables.table import Table
 Items: TypeAlias = Table | Dataset
 """A table's rows, or images."""
 
-FORMAT = 1
 METADATA_KEY = "netassay-detector"
 LONGEST_SIDE = 64
 _READ_AT_ONCE = 2**21
@@ -92,7 +92,7 @@ class Detector:
 
     def save(self, path: Path) -> None:
         header = _Header(
-            format=FORMAT,
+            format=FORMATS["detector"],
             recipe=self.network.hyper,
             encoding=self.encoding,
             false_alarm_rate=self.false_alarm_rate,
@@ -105,14 +105,11 @@ class Detector:
 
     @classmethod
     def load(cls, path: Path, device: torch.device) -> "Detector":
-        try:
+        with opening_stored(f"{path.name} is damaged, or is not a detector saved by netassay."):
             with safetensors.safe_open(path, "pt") as stored:
                 text = stored.metadata()[METADATA_KEY]
-            if _Version.model_validate_json(text).format <= FORMAT:
-                return cls._assemble(_Header.model_validate_json(text), safetensors.torch.load_file(path), device)
-        except (ValueError, LookupError, TypeError, OSError, RuntimeError, safetensors.SafetensorError) as error:
-            raise InputError(f"{path.name} is damaged, or is not a detector saved by netassay.") from error
-        raise InputError(f"{path.name} was saved by a newer netassay. Upgrade to open it.")
+            require_known_format("detector", _Version.model_validate_json(text).format, path.name)
+            return cls._assemble(_Header.model_validate_json(text), safetensors.torch.load_file(path), device)
 
     @classmethod
     def _assemble(cls, header: _Header, tensors: dict[str, Tensor], device: torch.device) -> "Detector":

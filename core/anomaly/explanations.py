@@ -13,6 +13,7 @@ from core.anomaly.networks import DenseMemAAE
 from core.anomaly.result import Cause, Explanation, Recollection
 from core.anomaly.scoring import Inspection, fill_gaps
 from core.data.dataset import Dataset
+from core.data.images.levels import as_bytes
 from core.data.tables.table import Table
 
 _CAUSES = 5
@@ -53,10 +54,6 @@ def item_name(items: Items, position: int) -> str:
     if isinstance(items, Table):
         return f"row {position + 1}"
     return items.names[position] if items.names else f"image {position + 1}"
-
-
-def as_bytes(pixels: np.ndarray) -> np.ndarray:
-    return pixels if pixels.dtype == np.uint8 else (pixels.clip(0, 1) * 255).round().astype(np.uint8)
 
 
 def _expected(detector: Detector, found: Inspection) -> Tensor:

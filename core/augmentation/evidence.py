@@ -20,6 +20,7 @@ from core.augmentation.patches import TrainedGenerator
 from core.augmentation.regions import paste, square_side
 from core.augmentation.result import LabelEvidence, PatchEvidence, Predictions
 from core.data.dataset import Dataset
+from core.data.images.levels import as_bytes
 from core.models.classifier import Classifier
 
 SAMPLES, MASK_ROWS, LABEL_BYTES = 6, 12, 2**25
@@ -31,13 +32,9 @@ def _step(experiment: Experiment) -> int:
     return math.ceil(max(experiment.shape[1:]) / PICTURE_SIDE)
 
 
-def _as_bytes(values: Tensor) -> np.ndarray:
-    return (values * 255).round().byte().cpu().numpy()
-
-
 def _pictures(experiment: Experiment, positions: np.ndarray) -> np.ndarray:
     batches = map(experiment.tensor, experiment.chunks(positions))
-    return np.concatenate([_as_bytes(functional.avg_pool2d(x, _step(experiment), ceil_mode=True)) for x in batches])
+    return np.concatenate([as_bytes(functional.avg_pool2d(x, _step(experiment), ceil_mode=True)) for x in batches])
 
 
 def _thinned(experiment: Experiment, values: np.ndarray) -> np.ndarray:
@@ -67,7 +64,7 @@ def patch_evidence(experiment: Experiment, generators: list[TrainedGenerator]) -
             side = square_side(size, images.shape)
             centre = torch.tensor([int(down * images.shape[2]), int(across * images.shape[3])], device=images.device)
             drawn = generator(images, (centre - side // 2).expand(len(images), 2), side)
-            drawings.append(_as_bytes(resize(drawn, min(DRAWING_SIDE, *generator.size))))
+            drawings.append(as_bytes(resize(drawn, min(DRAWING_SIDE, *generator.size))))
     return PatchEvidence(
         images=_pictures(experiment, positions),
         epochs=sorted(first.snapshots),
@@ -114,7 +111,7 @@ def predictions(experiment: Experiment, models: Mapping[Arm, Classifier]) -> Pre
         else:
             images = experiment.tensor(positions)
             predicted[arm], maps = classes, torch.stack([occlusion_map(model, image) for image in images])
-        heat[arm] = _thinned(experiment, _as_bytes(maps))
+        heat[arm] = _thinned(experiment, as_bytes(maps))
     truth = _thinned(experiment, experiment.labels[positions])
     return Predictions(images=_pictures(experiment, positions), truth=truth, predicted=predicted, heat=heat)
 

@@ -13,6 +13,7 @@ from core.base.exports import to_csv
 from core.base.files import write_whole
 from core.base.seeds import borrowed_global_seed
 from core.data.dataset import Dataset
+from core.data.images.levels import as_bytes
 from core.models.classifier import Classifier
 from core.models.native import save_native
 from core.models.onnx.export import export_onnx
@@ -49,7 +50,7 @@ def write_augmented(folder: Path, experiment: Experiment, transform: PatchesAndL
             originals = experiment.tensor(chunk)
             brightness.append(originals.mean((1, 2, 3)))
             x, targets = transform(originals, torch.as_tensor(chunk, device=experiment.device))
-            images.append((x * 255).round().byte().cpu().numpy())
+            images.append(as_bytes(x))
             labels.append(targets.to(transform.soft_labels.dtype).cpu().numpy())
     transform.brightness = torch.cat(brightness)
     transform.save(folder / "transform.npz")

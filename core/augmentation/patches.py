@@ -14,6 +14,7 @@ from core.augmentation.regions import random_corners, square_side
 from core.base.progress import Progress
 from core.base.records import Array, Record
 from core.base.seeds import borrowed_global_seed
+from core.data.images.levels import as_bytes
 from core.training.adam import Adam
 from core.training.loop import Schedule, reduced_precision
 
@@ -111,6 +112,6 @@ def draw_bank(experiment: Experiment, generator: Generator, side: int, views: in
         for images in map(experiment.tensor, experiment.chunks(np.arange(experiment.own))):
             corners = [random_corners(images, side) for _ in range(views)]
             drawn = torch.stack([resize(generator(images, corner, side), side) for corner in corners], 1)
-            patches.append((drawn * 255).round().byte())
+            patches.append(as_bytes(drawn))
             places.append(torch.stack(corners, 1))
-    return torch.cat(patches), torch.cat(places)
+    return torch.from_numpy(np.concatenate(patches)), torch.cat(places)

@@ -1,7 +1,6 @@
 """The batch transform that trains netassay's students, and that users take to their own training loop."""
 
 import io
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +10,7 @@ from torch import Tensor, nn
 from core.augmentation.regions import Batch, cutmix, graft, paste
 from core.base.errors import InputError
 from core.base.files import locate, write_whole
-
-FORMAT = 1
+from core.base.formats import FORMATS, opening_stored, require_known_format
 
 
 class PatchesAndLabels(nn.Module):
@@ -82,20 +80,17 @@ class PatchesAndLabels(nn.Module):
     def save(self, path: Path) -> None:
         arrays = {name: value.cpu().numpy() for name, value in self.named_buffers()}
         settings = {name: getattr(self, name) for name in ("generated_share", "real_share", "image_shape")}
-        save_arrays(path, format=FORMAT, **arrays, **settings)
+        save_arrays(path, format=FORMATS["transform"], **arrays, **settings)
 
     @classmethod
     def load(cls, path: str | Path) -> "PatchesAndLabels":
         """Read the transform.npz of a run. Move the result to the images' device with `to`."""
         file = locate(path)
-        try:
+        with opening_stored(f"{file.name} is damaged, or is not the transform.npz of a run."):
             with np.load(file) as stored:
                 fields = dict(stored)
-            if fields.pop("format") <= FORMAT:
-                return cls(**fields)
-        except (ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"{file.name} is damaged, or is not the transform.npz of a run.") from error
-        raise InputError(f"{file.name} was saved by a newer netassay. Upgrade to open it.")
+            require_known_format("transform", fields.pop("format"), file.name)
+            return cls(**fields)
 
 
 def save_arrays(path: Path, **arrays: object) -> None:

@@ -8,10 +8,8 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo
 
-from core.base.errors import InputError
 from core.base.files import write_whole
-
-FORMAT = 1
+from core.base.formats import FORMATS, opening_stored, require_known_format
 
 
 def _stow(array: np.ndarray, info: SerializationInfo) -> Any:
@@ -41,16 +39,13 @@ class Record(BaseModel):
         fields = self.model_dump_json(context=arrays)
         # The JSON goes last, so that its presence means a whole record.
         write_whole(path.with_suffix(".safetensors"), safetensors.numpy.save(arrays))
-        write_whole(path, f'{{"format": {FORMAT}, "record": {fields}}}'.encode())
+        write_whole(path, f'{{"format": {FORMATS["run"]}, "record": {fields}}}'.encode())
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read what `save` wrote."""
-        try:
+        with opening_stored(f"{path.name} is missing, damaged or not a saved {cls.__name__}."):
             stored = json.loads(path.read_bytes())
-            if stored["format"] <= FORMAT:
-                arrays = safetensors.numpy.load_file(path.with_suffix(".safetensors"))
-                return cls.model_validate(stored["record"], context=arrays)
-        except (ValueError, KeyError, TypeError, OSError, safetensors.SafetensorError) as error:
-            raise InputError(f"{path.name} is missing, damaged or not a saved {cls.__name__}.") from error
-        raise InputError(f"{path.name} was saved by a newer netassay. Upgrade to open it.")
+            require_known_format("run", stored["format"], path.name)
+            arrays = safetensors.numpy.load_file(path.with_suffix(".safetensors"))
+            return cls.model_validate(stored["record"], context=arrays)

@@ -3,13 +3,13 @@
 import json
 import math
 from pathlib import Path
-from typing import Literal
 
 import safetensors.torch
 import torch
 
 from core.base.errors import InputError
 from core.base.files import write_whole
+from core.base.formats import FORMATS, require_known_format
 from core.base.settings import Settings
 from core.models import limits
 from core.models.assemble import require_finite
@@ -20,7 +20,7 @@ from core.training.networks import ARCHITECTURES, Blueprint, build_network
 
 
 class Header(Settings):
-    format: Literal[1] = 1
+    format: int = FORMATS["model"]
     blueprint: Blueprint
     class_names: tuple[str, ...]
     mean: tuple[float, ...]
@@ -43,8 +43,9 @@ def read_header(path: Path) -> Header:
         fields = json.loads(metadata(path)[METADATA_KEY])
         if "blueprint" not in fields:
             raise InputError(f"{path.name} was saved by netassay, but is not a classifier.")
-        if fields["format"] > 1 or fields["blueprint"]["architecture"] not in ARCHITECTURES:
-            raise InputError(f"{path.name} was saved by a newer netassay. Upgrade to open it.")
+        require_known_format("model", fields["format"], path.name)
+        if fields["blueprint"]["architecture"] not in ARCHITECTURES:
+            raise InputError(f"{path.name} has an architecture that only a newer netassay knows. Upgrade to open it.")
         return Header.model_validate(fields)
 
 

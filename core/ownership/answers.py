@@ -14,9 +14,9 @@ from PIL import Image
 from core.base.errors import InputError
 from core.base.exports import to_csv
 from core.base.files import write_whole
+from core.data.images.levels import as_bytes
 from core.data.load import load_table
 from core.data.options import DataOptions
-from core.ownership.identity import as_bytes
 from core.ownership.pool import Pool
 
 _PREFIX = 16

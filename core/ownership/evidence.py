@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from core.data.dataset import Dataset
-from core.ownership.identity import as_bytes
+from core.data.images.levels import as_bytes
 from core.ownership.pool import Pool, shrink
 from core.ownership.result import Evidence, Examples
 from core.ownership.statistics import Comparison

@@ -6,6 +6,7 @@ import numpy as np
 
 from core.base.errors import InputError
 from core.data.dataset import Dataset
+from core.data.images.levels import as_bytes
 
 
 def content_hashes(data: Dataset) -> np.ndarray:
@@ -17,10 +18,6 @@ def content_hashes(data: Dataset) -> np.ndarray:
         return as_bytes(values).tobytes()
 
     return np.array([hashlib.sha256(canonical(values)).hexdigest() for values in data.x])
-
-
-def as_bytes(images: np.ndarray) -> np.ndarray:
-    return images if images.dtype == np.uint8 else np.rint(images * 255).astype(np.uint8)
 
 
 def labels_of(data: Dataset) -> np.ndarray:

@@ -1,15 +1,17 @@
 """A random split, made before training, and the seal with which anybody can check that nobody chose it."""
 
 import hashlib
+import json
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field
 from scipy.sparse import coo_array, csgraph
 
 from core.base.errors import InputError
+from core.base.formats import FORMATS, opening_stored, require_known_format
 from core.base.settings import Settings
 from core.data.dataset import Dataset
 from core.data.load import Source, load_data
@@ -27,7 +29,7 @@ _ASSUMPTION = (
 class Seal(Settings):
     """It lists the examples but not their sides. Those follow from the seed, so a chosen split cannot be sealed."""
 
-    format: Literal[1] = 1
+    format: int = FORMATS["seal"]
     created: datetime
     seed: int
     public_share: float = Field(gt=0, lt=1)
@@ -36,10 +38,10 @@ class Seal(Settings):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            return cls.model_validate_json(path.read_bytes())
-        except ValidationError as error:
-            raise InputError(f"{path.name} is not a seal from netassay split, or is from a newer netassay.") from error
+        with opening_stored(f"{path.name} is not a seal from netassay split."):
+            content = path.read_bytes()
+            require_known_format("seal", json.loads(content)["format"], path.name)
+            return cls.model_validate_json(content)
 
     def content(self) -> bytes:
         return self.model_dump_json(indent=0).encode()

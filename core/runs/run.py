@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 
 from core.base.errors import InputError
 from core.base.files import SAMPLE_PREFIX, SAMPLES, write_whole
-from core.base.records import FORMAT
+from core.base.formats import FORMATS, opening_stored, require_known_format
 from core.base.result import Result
 from core.runs.catalogue import ANALYSES
 from core.runs.request import Request, request_type
@@ -54,7 +54,7 @@ class Run:
     def create(cls, folder: Path, request: Request, started_in: Path | None = None) -> "Run":
         run = cls(folder)
         stored = {
-            "format": FORMAT,
+            "format": FORMATS["run"],
             "command": request.command,
             "created": time.time(),
             "started_in": started_in and str(started_in),
@@ -99,14 +99,13 @@ class Run:
     @property
     def problem(self) -> str:
         """Why the run cannot be opened, or ""."""
+        damaged = f"Run {self.id} cannot be opened: its request.json is damaged. Its other files are untouched."
         try:
-            if self._stored["format"] > FORMAT:
-                return f"Run {self.id} was saved by a newer netassay. Upgrade to open it."
-            if self.created and self.command in ANALYSES:
-                return ""
-        except (OSError, ValueError, KeyError, TypeError):
-            pass
-        return f"Run {self.id} cannot be opened: its request.json is damaged. Its other files are untouched."
+            with opening_stored(damaged):
+                require_known_format("run", self._stored["format"], f"Run {self.id}")
+                return "" if self.created and self.command in ANALYSES else damaged
+        except InputError as error:
+            return str(error)
 
     @property
     def files(self) -> list[Path]:

@@ -11,6 +11,7 @@ import numpy as np
 import plotly.graph_objects as go
 from PIL import Image
 
+from core.data.images.levels import as_bytes
 from dashboard.colours import PALETTE
 
 
@@ -48,7 +49,7 @@ def chart(traces: Sequence[Any], x: str, y: str, height: int = 320, **layout: An
 
 def picture(image: np.ndarray, at_least: int = 224) -> str:
     """A PNG data address for an image (C, H, W), uint8 or in [0, 1], enlarged without blurring its pixels."""
-    pixels = image if image.dtype == np.uint8 else np.round(np.clip(image, 0, 1) * 255).astype(np.uint8)
+    pixels = as_bytes(image)
     shown = Image.fromarray(pixels[:3].transpose(1, 2, 0) if len(pixels) >= 3 else pixels[0])
     scale = max(1, at_least // max(shown.size))
     stream = io.BytesIO()

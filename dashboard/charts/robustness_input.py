@@ -6,6 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from core.base.norms import NORM_NAMES
+from core.data.images.levels import as_floats
 from core.robustness.result import Fit, InputScore, RobustnessResult
 from dashboard.charts.base import Exhibit, chart, gallery, label
 from dashboard.colours import BLUE, GREY, ORANGE, RED, faded
@@ -20,7 +21,7 @@ def distance_axis(result: RobustnessResult) -> str:
 
 def attack_exhibit(result: RobustnessResult, item: InputScore) -> Exhibit:
     names = result.class_names
-    x = item.x / 255 if item.x.dtype == np.uint8 else item.x
+    x = as_floats(item.x)
     if item.adversarial is None or item.adversarial_class is None:
         shown = gallery([x], [names[item.predicted]], 3, 210) if x.ndim == 3 else _column_changes(result, x, x)
         return Exhibit("The input", "No adversarial example was found for it.", shown)

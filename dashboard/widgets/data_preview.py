@@ -12,6 +12,7 @@ import streamlit as st
 from core.base.errors import InputError
 from core.data.dataset import Dataset
 from core.data.entries import stem_of
+from core.data.images.levels import as_floats
 from core.data.images.masks import IGNORE
 from core.data.load import column_names, has_parts, is_table
 from core.data.options import AS_FOUND, KIND_FIELDS, DataOptions, Part
@@ -131,7 +132,7 @@ def _reading(row: dict[str, Any]) -> str:
 
 def _tinted(data: Dataset) -> list[np.ndarray]:
     """The images, with each class of a mask tinted in a colour of its own."""
-    images = data.x[:, :3] / (255 if data.x.dtype == np.uint8 else 1)
+    images = as_floats(data.x[:, :3])
     if data.masks is None:
         return list(images)
     masks = data.masks

@@ -7,6 +7,7 @@ import numpy as np
 from core.augmentation.config import AugmentConfig
 from core.augmentation.request import AugmentRequest
 from core.base.files import SAMPLES
+from core.data.images.levels import as_bytes
 
 SIDE, PARTS, EXPOSURES = 48, 120, 2
 MASK_NAMES = ("sound", "scratch", "pit")
@@ -49,7 +50,7 @@ def rebuild(fashion_folder: Path) -> None:
     (SAMPLES / "augmentation").mkdir(exist_ok=True)
     np.savez_compressed(
         SAMPLES / "augmentation" / "synthetic-parts.npz",
-        x=np.round(255 * photographs.clip(0, 1)).astype(np.uint8),
+        x=as_bytes(photographs),
         masks=masks,
         groups=np.repeat(np.arange(PARTS), EXPOSURES),
         mask_names=np.array(MASK_NAMES),

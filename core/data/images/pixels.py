@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, ImageOps
 from core.base.errors import InputError
 from core.data import limits
 from core.data.entries import Entry
+from core.data.images.levels import as_floats
 
 Size = tuple[int, int]
 """Width and height, in Pillow's order."""
@@ -127,7 +128,7 @@ def stack(pictures: Sequence[np.ndarray]) -> np.ndarray:
     x = np.empty((len(pictures), channels, *pictures[0].shape[:2]), np.float32 if deep else np.uint8)
     for slot, picture in zip(x, pictures, strict=True):
         planes = picture.transpose(2, 0, 1) if picture.ndim == 3 else picture
-        slot[:] = planes / 255 if deep and picture.dtype == np.uint8 else planes
+        slot[:] = as_floats(planes) if deep else planes
     return x.clip(0, 1, out=x) if deep else x
 
 
@@ -176,6 +177,6 @@ def unit_range(x: np.ndarray, ends: tuple[float, ...] = ()) -> np.ndarray:
             + (f"within {black:g} to {white:g}." if ends else "0 to 1 or 0 to 255.")
             + " Save the images without normalising them, or give black and white, as in --pixel-range=-1,1."
         )
-    if (black, white) == (0, 255) and np.array_equal(as_bytes := x.clip(0, 255).astype(np.uint8), x):
-        return as_bytes
+    if (black, white) == (0, 255) and np.array_equal(whole := x.clip(0, 255).astype(np.uint8), x):
+        return whole
     return ((x.astype(np.float32) - black) / (white - black)).clip(0, 1)
