@@ -125,7 +125,8 @@ def test_workbooks_parquet_frames_and_archives_agree_with_the_csv(tmp_path, read
 
 
 def test_arff(read):
-    head = "% Sales\n@RELATION sales\n@attribute id numeric\n@attribute 'day' date\n@attribute city {a, b}\n"
+    head = "% Sales\n@RELATION sales\n@attribute id string\n@attribute 'day' date\n"
+    head += "@attribute city {Köln, 'São Paulo', Zürich}\n"
     head += "@attribute amount real\n@attribute count integer\n@attribute label {0,1}\n@DATA\n"
     assert_clean(read(head + text(ROWS).replace(",,", ",?,").replace("São Paulo", "'São Paulo'"), "table.arff"))
 

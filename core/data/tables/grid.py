@@ -29,6 +29,12 @@ class Cells:
     class_names: tuple[str, ...] = ()
     usual_decimal: Decimal | None = "point"
     """How to read 1.234 when no other cell shows the way. None if files like this are written both ways."""
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The values that the file declares for a column, in its order, spelled as Arrow casts the cells to text."""
+    declared_missing: bool = False
+    """Whether only nulls are missing, so that a cell such as - or NA is a value."""
+    sheet: str | None = None
+    """The sheet of a workbook that was read."""
 
     @classmethod
     def held(cls, name: str, table: pa.Table, notes: Sequence[str] = (), kinds: dict | None = None) -> "Cells":

@@ -1,6 +1,5 @@
 """Tables that are not delimited text: workbooks, Parquet, ARFF, arrays and data frames."""
 
-import csv
 import datetime
 import re
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from core.data import limits
 from core.data.entries import Entry, open_zip
 from core.data.options import DataOptions, Kind
 from core.data.tables import grid
+from core.data.tables.arff import parse_arff
 from core.data.tables.header import (
     HEAD_ROWS,
     find_header,
@@ -26,9 +26,7 @@ from core.data.text import decode
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
-_ARFF_KINDS: dict[str, Kind] = {"{": "category", "date": "date"}
+    from pyarrow.parquet import ParquetFile
 
 
 def from_rows(name: str, rows: Sequence[Sequence[str]], options: DataOptions) -> grid.Cells:
@@ -52,10 +50,8 @@ def read_workbook(entry: Entry, options: DataOptions) -> grid.Cells:
             _check_extent(entry)
         with entry.open() as stream:
             book = CalamineWorkbook.from_filelike(stream)
-        if options.sheet is not None and options.sheet not in book.sheet_names:
-            raise InputError(f"{entry.name} has no sheet {options.sheet}. It has {limits.some(book.sheet_names)}.")
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        candidates = [options.sheet] if options.sheet else visible
+        candidates = [_sheet_named(entry.name, book.sheet_names, options.sheet)] if options.sheet else visible
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates)
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         margin = sheet.start[1] if sheet.start else 0
@@ -63,7 +59,15 @@ def read_workbook(entry: Entry, options: DataOptions) -> grid.Cells:
     cells = from_rows(entry.name, rows, options)
     others = [name for name in visible if name != sheet.name]
     note = [f"The sheet {sheet.name} was read, and not {limits.some(others)}."] if others else []
-    return replace(cells, notes=note + cells.notes)
+    return replace(cells, notes=note + cells.notes, sheet=sheet.name)
+
+
+def _sheet_named(book: str, names: list[str], wanted: str) -> str:
+    """As in Excel, letter case does not count. Nor do spaces at either end, which nobody can see on a tab."""
+    alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    if not alike:
+        raise InputError(f"{book} has no sheet {wanted}. It has {limits.some(names)}.")
+    return wanted if wanted in alike else alike[0]
 
 
 def _check_extent(entry: Entry) -> None:
@@ -88,6 +92,11 @@ def _column_number(letters: bytes) -> int:
 def _as_text(cell: Any) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
+    if isinstance(cell, datetime.timedelta):  # Excel's [h]:mm:ss, whose hours run past 24.
+        minutes, seconds = divmod(abs(cell), datetime.timedelta(minutes=1))
+        sign = "-" if cell < datetime.timedelta(0) else ""
+        fraction = f".{seconds.microseconds:06}" if seconds.microseconds else ""
+        return f"{sign}{minutes // 60:02}:{minutes % 60:02}:{seconds.seconds:02}{fraction}"
     return cell.isoformat(" ") if isinstance(cell, datetime.datetime) else str(cell)
 
 
@@ -97,39 +106,42 @@ def read_parquet(entry: Entry) -> grid.Cells:
     with limits.reading(entry.name, "a Parquet file"), entry.open() as stream:
         file = pyarrow.parquet.ParquetFile(stream)
         limits.check_table(entry.name, file.metadata.num_rows, len(file.schema_arrow))
-    stored = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-    columns = name_columns(stored)
+        stored = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+        columns = name_columns(stored)
+        categories = _parquet_categories(file, dict(zip(stored, columns, strict=True)))
 
     def batches(_: list[str]) -> Iterator[pa.Table]:
         with limits.reading(entry.name, "a Parquet file"), entry.open() as stream:
             for batch in pyarrow.parquet.ParquetFile(stream, pre_buffer=False).iter_batches(columns=stored):
                 yield pa.table(batch.columns, columns)
 
-    return grid.Cells(entry.name, columns, batches)
+    return _with_categories(grid.Cells(entry.name, columns, batches), categories)
+
+
+def _parquet_categories(file: "ParquetFile", columns: dict[str, str]) -> dict[str, tuple[str, ...]]:
+    """Parquet keeps the dictionary of a column of text. That numbers were categories, only pandas' own note says."""
+    described = (file.schema_arrow.pandas_metadata or {}).get("columns", [])
+    declared = {column.get("field_name") for column in described if column.get("pandas_type") == "categorical"}
+    declared |= {field.name for field in file.schema_arrow if pa.types.is_dictionary(field.type)}
+    return {column: _categories(file.read([name]).column(0)) for name, column in columns.items() if name in declared}
+
+
+def _categories(cells: pa.ChunkedArray) -> tuple[str, ...]:
+    if pa.types.is_dictionary(cells.type):
+        values = pa.chunked_array([chunk.dictionary for chunk in cells.chunks], cells.type.value_type).unique()
+    else:
+        values = cells.unique().sort()
+    return tuple(values.drop_null().cast(pa.string()).to_pylist())
+
+
+def _with_categories(cells: grid.Cells, categories: dict[str, tuple[str, ...]]) -> grid.Cells:
+    kinds: dict[str, Kind] = dict.fromkeys(categories, "category")
+    return replace(cells, kinds=kinds, categories=categories)
 
 
 def read_arff(entry: Entry, options: DataOptions) -> grid.Cells:
-    """SciPy's reader refuses text attributes, and any character outside ASCII."""
     with limits.reading(entry.name, "an ARFF file"):
-        head, body = re.split(r"(?im)^\s*@data\b", decode(entry, options.encoding), maxsplit=1)
-        attributes = [match for line in head.splitlines() if (match := _ATTRIBUTE.match(line.strip()))]
-        columns = name_columns([match[1].strip("'\"") for match in attributes])
-        lines = [text for line in body.splitlines() if (text := line.strip()) and not text.startswith("%")]
-        if lines and lines[0].startswith("{"):
-            raise InputError(f"{entry.name} is a sparse ARFF file. Save it as a dense one, or as CSV.")
-        quote = "'" if body.count("'") >= body.count('"') else '"'
-        rows = list(csv.reader(lines, quotechar=quote, escapechar="\\", skipinitialspace=True))
-    for position, row in enumerate(rows, 1):
-        if len(row) != len(columns):
-            raise InputError(f"Row {position} of {entry.name} has {len(row)} cells for {len(columns)} attributes.")
-    kinds = {
-        name: kind
-        for name, match in zip(columns, attributes, strict=True)
-        for start, kind in _ARFF_KINDS.items()
-        if match[2].lower().startswith(start)
-    }
-    texts = [pa.array([row[at] for row in rows], pa.string()) for at in range(len(columns))]
-    return grid.Cells.held(entry.name, pa.table(texts, columns), kinds=kinds)
+        return parse_arff(entry.name, decode(entry, options.encoding))
 
 
 def from_array(name: str, x: np.ndarray, y: np.ndarray | None, columns: Sequence[str], notes: list[str]) -> grid.Cells:
@@ -146,11 +158,18 @@ def from_array(name: str, x: np.ndarray, y: np.ndarray | None, columns: Sequence
 
 
 def from_frame(frame: "pd.DataFrame") -> grid.Cells:
-    def convert(column: "pd.Series") -> pa.Array:
-        try:
-            return pa.array(column, from_pandas=True)
-        except pa.ArrowException:  # Numbers and text in one column.
-            return pa.array(column.astype("string"), from_pandas=True)
-
     limits.check_table("The table", *frame.shape)
-    return grid.Cells.held("table", pa.table([convert(cells) for _, cells in frame.items()], list(map(str, frame))))
+    table = pa.table([_as_arrow(column) for _, column in frame.items()], name_columns(list(map(str, frame))))
+    declared = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+    return _with_categories(grid.Cells.held("table", table), {name: _categories(table[name]) for name in declared})
+
+
+def _as_arrow(column: "pd.Series") -> pa.Array:
+    if column.dtype == "category" and column.cat.categories.dtype.kind not in "iuf":
+        # Intervals from pd.cut, for one, which Arrow cannot cast to text.
+        names = pa.array([str(value) for value in column.cat.categories], pa.string())
+        return pa.DictionaryArray.from_arrays(pa.array(column.cat.codes, mask=column.isna().to_numpy()), names)
+    try:
+        return pa.array(column, from_pandas=True)
+    except pa.ArrowException:  # Numbers and text in one column.
+        return pa.array(column.astype("string"), from_pandas=True)
