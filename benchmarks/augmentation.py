@@ -81,7 +81,7 @@ def main() -> None:
             noise = 0.2 if task == "cifar-noisy" else 0
             config = AugmentConfig(epochs=arguments.epochs or 15, flip=True, label_noise=noise, **shared)
             source = arguments.data / "cifar10.npz"
-            report(task, compare_augmentations(source, None, config, spread=spread, options=options))
+            report(task, compare_augmentations(source, None, config, spread=spread, data_options=options))
 
 
 if __name__ == "__main__":

@@ -34,21 +34,21 @@ def detect_anomalies(
     data: Source,
     test: "Source | None" = None,
     config: AnomalyConfig | None = None,
-    *,
-    options: DataOptions = AS_FOUND,
-    detector: str | Path | None = None,
-    files: str | Path | None = None,
     progress: Progress = SILENT,
+    *,
+    data_options: DataOptions = AS_FOUND,
+    output: str | Path | None = None,
+    detector: str | Path | None = None,
 ) -> AnomalyResult:
     """Score rows or images, flag the abnormal ones and say why.
 
     With `test`, or if `data` has train and test parts, learn from `data` as normal and score `test`. With the path of
     a saved `detector`, score `data`. Otherwise `data` may hold anomalies, and no item is scored by a model that trained
-    on it. `files` is a folder for the detector and for the scored rows.
+    on it. `output` is a folder for the detector and for the scored rows.
     """
     config, seconds = config or AnomalyConfig(), {"read": 0.0, "fit": 0.0, "score": 0.0}
     with timed(seconds, "read"):
-        inputs = read_inputs(data, test, detector, options, config)
+        inputs = read_inputs(data, test, detector, data_options, config)
     rate = config.false_alarm_rate or (inputs.saved.false_alarm_rate if inputs.saved else config.rate)
     config = config.model_copy(update={"false_alarm_rate": rate})
     middle = 0.15 if config.sweep else 0.7
@@ -62,12 +62,12 @@ def detect_anomalies(
     progress(0.9, "Explaining the highest scores")
     with timed(seconds, "explain"):
         explanations, reasons = _explain(inputs, folds, scores, int(flags.sum()))
-    if files:
+    if output is not None:
         progress(0.95, "Writing the scores")
         with timed(seconds, "write"):
             if not inputs.saved:
-                fitted.save(Path(files) / DETECTOR_FILE)
-            _write_scores(Path(files), inputs, scores, threshold, reasons)
+                fitted.save(Path(output) / DETECTOR_FILE)
+            _write_scores(Path(output), inputs, scores, threshold, reasons)
     return AnomalyResult(
         finding=wording.finding(inputs.unit, flags, inputs.labels, rate),
         notes=[

@@ -33,10 +33,10 @@ class AnomalyRequest(Request):
             self.data,
             self.test,
             self.config,
-            options=self.data_options,
+            job.progress,
+            data_options=self.data_options,
             detector=self.detector,
-            files=job.files,
-            progress=job.progress,
+            output=job.files,
         )
 
     def title(self) -> str:

@@ -32,18 +32,18 @@ def compare_augmentations(
     test: "Source | None" = None,
     config: AugmentConfig = _DEFAULTS,
     progress: Progress = SILENT,
-    spread: Spread = LOCAL,
     *,
-    options: DataOptions = AS_FOUND,
-    limit: int | None = None,
+    data_options: DataOptions = AS_FOUND,
     output: str | Path | None = None,
+    spread: Spread = LOCAL,
+    limit: int | None = None,
 ) -> AugmentResult:
     """Train a student for each arm and repeat, and test them all on the same held-out images.
 
     Without `test`, that is the data's own test part or else a fifth of its images, with groups kept together.
     `output` is a folder for the best student, the soft labels, the doubtful labels and the batch transform.
     """
-    own, separate = read(data, test, options, config, limit)
+    own, separate = read(data, test, data_options, config, limit)
     experiment = prepare(own, separate, config)
     trained = Training(experiment, spread).run(progress.part(0, 0.97))
     progress(0.97, "Gathering the evidence")

@@ -36,8 +36,8 @@ class AugmentRequest(Request):
             self.test,
             self.config,
             job.progress,
-            job.spread,
-            options=self.data_options,
+            spread=job.spread,
+            data_options=self.data_options,
             limit=self.limit,
             output=job.files,
         )

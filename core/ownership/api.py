@@ -40,13 +40,13 @@ def infer_ownership(
     private: load.Source,
     public: load.Source,
     config: OwnershipConfig = OwnershipConfig(),
+    progress: Progress = SILENT,
     *,
     victim: Source | None = None,
     controls: Sources = (),
     seal: Seal | None = None,
-    options: ModelOptions = AS_SAVED,
+    model_options: ModelOptions = AS_SAVED,
     queries_to: Path | None = None,
-    progress: Progress = SILENT,
     spread: Spread = LOCAL,
 ) -> OwnershipResult:
     """A verdict on each suspect: `used`, `inconclusive`, or `withheld` if the two sets can be told apart.
@@ -64,7 +64,7 @@ def infer_ownership(
         pool = pool_sets(private, public, config)
         overlapping = not fairness.check_duplicates(pool).passed
         accused, honest, owners = (
-            open_suspects(sources, None if overlapping else pool, options, device)
+            open_suspects(sources, None if overlapping else pool, model_options, device)
             for sources in (suspects, controls, () if victim is None else [victim])
         )
     if not accused and queries_to is None:

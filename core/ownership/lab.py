@@ -36,17 +36,17 @@ def run_theft_lab(
     public: Source,
     other: Source,
     config: LabConfig = LabConfig(),
+    progress: Progress = SILENT,
     *,
     victim: ModelSource | None = None,
     seal: Seal | None = None,
-    options: ModelOptions = AS_SAVED,
-    folder: Path | None = None,
-    progress: Progress = SILENT,
+    model_options: ModelOptions = AS_SAVED,
+    output: str | Path | None = None,
     spread: Spread = LOCAL,
 ) -> LabResult:
     """Steal `victim`, or a new model trained on `private`, in six ways, and train honest models on `other`.
 
-    `other` is labelled data of the same kind, such as a thief or a rival might collect. Models are saved in `folder`.
+    `other` is labelled data of the same kind, such as a thief or a rival might collect. Models are saved in `output`.
     """
     seconds: dict[str, float] = {}
     device = choose_device(config.device)
@@ -57,7 +57,7 @@ def run_theft_lab(
     sets = [private, matched_to(private, public), other]
     classes, given = class_names_of(other, pool.data), None
     if victim is not None:
-        model = paired(victim, pool, options).to(device)
+        model = paired(victim, pool, model_options).to(device)
         sets, classes, given = [matched(model, data) for data in sets], model.class_names, Built(model, None)
     if sum(data.x.size for data in sets) > MOST_VALUES:
         raise InputError(
@@ -66,8 +66,8 @@ def run_theft_lab(
     own, unseen, rest = (Labelled(data.tensor(device), torch.tensor(data.y, device=device)) for data in sets)
     with timed(seconds, "train"):
         built = build_models(LabData(own, rest, classes, config), given, progress.part(0, 0.75))
-    if folder:
-        save_models(built, folder)
+    if output is not None:
+        save_models(built, Path(output))
     suspects = {name: model for name, (model, _) in built.items() if name != "victim"}
     test = infer_ownership(
         suspects, private, public, testing, seal=seal, progress=progress.part(0.75, 1), spread=spread

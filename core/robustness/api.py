@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,11 +13,14 @@ from core.base.progress import SILENT, Progress
 from core.base.result import fingerprint
 from core.data.dataset import Dataset
 from core.data.load import Source
+from core.data.options import AS_FOUND, DataOptions
 from core.models.classifier import Classifier
 from core.models.load import ModelSource
+from core.models.options import AS_SAVED, ModelOptions
 from core.models.pairing import load_pair
 from core.robustness.config import RobustnessConfig
 from core.robustness.context import ScoringContext
+from core.robustness.exports import write_scores
 from core.robustness.group import GroupScores, score_group
 from core.robustness.result import RobustnessResult
 from core.robustness.targets import named_class
@@ -29,14 +33,16 @@ def assess_robustness(
     data: Source,
     config: RobustnessConfig = RobustnessConfig(),
     progress: Progress = SILENT,
+    *,
+    data_options: DataOptions = AS_FOUND,
+    model_options: ModelOptions = AS_SAVED,
+    output: str | Path | None = None,
     spread: Spread = LOCAL,
+    limit: int | None = None,
+    skip: int = 0,
 ) -> RobustnessResult:
-    """Score each input of `data`.
-
-    `model` and `data` are a Classifier and a Dataset, or anything that `load_pair` makes them from.
-    """
-    if not (isinstance(model, Classifier) and isinstance(data, Dataset) and model.input_shape == data.shape):
-        model, data = load_pair(model, data)
+    """Score `limit` inputs of `data`, or of its test part, from position `skip` on. `output` is a folder for a CSV."""
+    model, data = _load(model, data, model_options, data_options, limit, skip)
     _check(model, data, config)
     device = choose_device(config.device)
     context = ScoringContext.set_up(model, data, config)
@@ -52,7 +58,7 @@ def assess_robustness(
         seconds.update(group.seconds)
     names = list(model.class_names)
     finding = describe_all(inputs, DistanceUnit(config.norm, data.shape), names, config.targeted)
-    return RobustnessResult(
+    result = RobustnessResult(
         finding=f"{model.warning} {finding}".strip(),
         notes=[*model.notes, *data.notes, *left_out(inputs)],
         fingerprints=fingerprints,
@@ -66,6 +72,21 @@ def assess_robustness(
         radius=context.radius,
         inputs=inputs,
     )
+    if output is not None:
+        write_scores(Path(output), result)
+    return result
+
+
+def _load(
+    model: ModelSource, data: Source, model_options: ModelOptions, options: DataOptions, limit: int | None, skip: int
+) -> tuple[Classifier, Dataset]:
+    model, data = load_pair(model, data, model_options, options, part="test", limit=None if skip else limit)
+    if skip >= len(data):
+        raise InputError(f"{data.name} has {len(data):,} inputs, so there is none at position {skip}.")
+    if skip:
+        wanted = slice(skip, limit and skip + limit)
+        data = data.take(wanted) if data.positions is not None else data.take(wanted).drawn_from(len(data), wanted)
+    return model, data
 
 
 def _check(model: Classifier, data: Dataset, config: RobustnessConfig) -> None:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from core.base.errors import InputError
 from core.base.files import SAMPLE_PREFIX
 from core.base.norms import NORM_NAMES
 from core.base.settings import POSITIONAL
@@ -35,19 +34,17 @@ class RobustnessRequest(Request):
         return f"{model} on {data}, {NORM_NAMES[self.config.norm]}"
 
     def run(self, job: Job) -> RobustnessResult:
-        import pandas as pd
-
-        from core.base.exports import to_csv
-        from core.models.pairing import load_pair
         from core.robustness.api import assess_robustness
 
-        limit = None if self.skip else self.limit
-        model, data = load_pair(self.model, self.data, self.model_options, self.data_options, part="test", limit=limit)
-        if self.skip >= len(data):
-            raise InputError(f"{data.name} has {len(data):,} inputs, so there is none at position {self.skip}.")
-        if self.skip:
-            wanted = slice(self.skip, self.limit and self.skip + self.limit)
-            data = data.take(wanted) if data.positions is not None else data.take(wanted).drawn_from(len(data), wanted)
-        result = assess_robustness(model, data, self.config, job.progress, job.spread)
-        (job.files / "scores.csv").write_bytes(to_csv(pd.DataFrame(result.details())))
-        return result
+        return assess_robustness(
+            self.model,
+            self.data,
+            self.config,
+            job.progress,
+            data_options=self.data_options,
+            model_options=self.model_options,
+            output=job.files,
+            spread=job.spread,
+            limit=self.limit,
+            skip=self.skip,
+        )

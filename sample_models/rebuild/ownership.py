@@ -52,7 +52,7 @@ def rebuild(fashion_folder: Path) -> None:
     assert few.y is not None
     blurred = ndimage.gaussian_filter(few.x, 0.6, axes=(2, 3))
     np.savez_compressed(FOLDER / "public-blurred.npz", x=blurred, y=few.y, class_names=np.array(CLASSES))
-    result = run_theft_lab(split.private, split.public, train.take(slice(9000)), LabConfig(), folder=FOLDER)
+    result = run_theft_lab(split.private, split.public, train.take(slice(9000)), LabConfig(), output=FOLDER)
     (FOLDER / "README.md").write_text(_card(result))
 
 

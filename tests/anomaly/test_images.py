@@ -48,7 +48,7 @@ def test_folders_of_files_are_named_labelled_and_resized(bars, tmp_path):
         (tmp_path / folder).mkdir(parents=True)
         for number, image in enumerate(bars(count, (1, side, side))):
             Image.fromarray(image[0]).save(tmp_path / folder / f"photo{number}.png")
-    result = detect_anomalies(tmp_path, config=QUICK, files=tmp_path / "out")
+    result = detect_anomalies(tmp_path, config=QUICK, output=tmp_path / "out")
     assert result.labels.tolist() == [0, 0, 1, 1] and result.explanations[0].error_map.shape == (64, 64)
     assert "scratched/photo1.png" in (tmp_path / "out/scored.csv").read_text()
 

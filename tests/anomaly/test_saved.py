@@ -33,7 +33,9 @@ def test_an_image_detector_of_format_1_gives_the_scores_that_it_gave():
 
 
 def test_a_saved_detector_keeps_its_rate_unless_given_another(parcels, tmp_path):
-    first = detect_anomalies(parcels(500), parcels(99, 1), AnomalyConfig(steps=4, false_alarm_rate=0.2), files=tmp_path)
+    first = detect_anomalies(
+        parcels(500), parcels(99, 1), AnomalyConfig(steps=4, false_alarm_rate=0.2), output=tmp_path
+    )
     again, stricter = (
         detect_anomalies(
             parcels(99, 1), config=AnomalyConfig(false_alarm_rate=r), detector=tmp_path / "anomaly.detector"

@@ -125,7 +125,9 @@ def test_in_a_mixed_file_no_row_is_scored_by_a_model_that_saw_it(faulty):
 
 
 def test_labels_change_neither_scores_nor_threshold(faulty):
-    labelled = detect_anomalies(faulty.rename(columns={"label": "bad"}), config=QUICK, options=DataOptions(label="bad"))
+    labelled = detect_anomalies(
+        faulty.rename(columns={"label": "bad"}), config=QUICK, data_options=DataOptions(label="bad")
+    )
     unlabelled = detect_anomalies(faulty.drop(columns="label"), config=QUICK)
     assert np.array_equal(labelled.scores, unlabelled.scores) and labelled.threshold == unlabelled.threshold
     assert labelled.auc > 0.85 and unlabelled.auc is None
@@ -134,7 +136,7 @@ def test_labels_change_neither_scores_nor_threshold(faulty):
 @pytest.mark.parametrize("names", [(0, 1), (False, True), ("no", "yes"), ("OK", "bent"), (1, -1), ("pass", "fail")])
 def test_labels_are_read_as_people_write_them(parcels, faulty, names):
     renamed = faulty.assign(verdict=[names[label] for label in faulty.label]).drop(columns="label")
-    result = detect_anomalies(parcels(100), renamed, QUICK, options=DataOptions(label="verdict"))
+    result = detect_anomalies(parcels(100), renamed, QUICK, data_options=DataOptions(label="verdict"))
     assert result.labels.tolist() == faulty.label.tolist()
 
 
@@ -213,7 +215,7 @@ def test_the_export_keeps_the_users_cells_and_disarms_formulas(faulty, tmp_path)
         **{"=note": ["=1+1", 'two\n"lines"', "-5", *[f"a b {n}" for n in range(297)]], "code": "00123"}
     )
     table.to_csv(tmp_path / "in.csv", index=False)
-    result = detect_anomalies(tmp_path / "in.csv", config=QUICK, files=tmp_path / "out")
+    result = detect_anomalies(tmp_path / "in.csv", config=QUICK, output=tmp_path / "out")
     scored = pd.read_csv(tmp_path / "out/scored.csv", dtype={"code": str})
     assert scored["'=note"][:3].tolist() == ["'=1+1", 'two\n"lines"', "-5"] and scored.code[0] == "00123"
     assert scored.price.equals(faulty.price) and np.allclose(scored.anomaly_score, result.scores)

@@ -152,11 +152,11 @@ def test_a_broken_run_resumes_with_the_same_numbers(tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        compare_augmentations(colours(45), None, config, Progress(interrupt), Spread(checkpoints=tmp_path))
+        compare_augmentations(colours(45), None, config, Progress(interrupt), spread=Spread(checkpoints=tmp_path))
     monkeypatch.setattr(training, "train_teacher", None)
     messages = set()
     progress = Progress(lambda fraction, message: messages.add(message))
-    resumed = compare_augmentations(colours(45), None, config, progress, Spread(checkpoints=tmp_path))
+    resumed = compare_augmentations(colours(45), None, config, progress, spread=Spread(checkpoints=tmp_path))
     assert not any("repeat 1" in message for message in messages)
     assert all(resumed.arms[arm].losses == whole.arms[arm].losses for arm in config.arms)
 
