@@ -13,7 +13,7 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.tables import print_table
-from dashboard.topics import TOPICS
+from dashboard.shell.topics import TOPICS
 from tests.support.browser import Server, Visitor, launch, serving
 
 NETASSAY = str(Path(sys.executable).with_name("netassay"))

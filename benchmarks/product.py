@@ -28,9 +28,9 @@ from core.runs.execute import execute
 from core.runs.request import Request
 from core.runs.run import Status
 from core.runs.workspace import Workspace
-from dashboard.cli.flags import command_line
-from dashboard.session import PRELOAD
-from dashboard.topics import topic_of
+from dashboard.shared.command_line import command_line
+from dashboard.shared.session import PRELOAD
+from dashboard.shell.topics import topic_of
 from tests.support.browser import Visitor, launch, serving
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dashboard.wording import cell
+from dashboard.shared.wording import cell
 
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:

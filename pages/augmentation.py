@@ -1,40 +1,6 @@
 """Can better patches and labels train a better model?"""
 
-from functools import partial
+from dashboard.augmentation.topic import AUGMENTATION
+from dashboard.shell.topic_page import topic_page
 
-import streamlit as st
-
-from core.augmentation.config import ARM_TITLES, AugmentConfig
-from core.augmentation.request import AugmentRequest
-from dashboard.topics import AUGMENTATION
-from dashboard.widgets.data_picker import pick_data
-from dashboard.widgets.page import analysis_page, run_button
-from dashboard.widgets.settings import declared, settings_form
-
-SAMPLES = ["sample:fashion-mnist", "sample:augmentation/synthetic-parts"]
-QUICK_IMAGES = 3000
-named = partial(declared, AugmentRequest, key="augmentation")
-
-
-def form() -> None:
-    left, right = st.columns(2, gap="medium")
-    with left:
-        data, options = pick_data("augmentation.data", samples=SAMPLES, part="train", help=named("data")["help"])
-    with right:
-        hint = named("test")["help"]
-        test, _ = pick_data(
-            "augmentation.test", "Test data", default=None, samples=[], options=options, part="test", help=hint
-        )
-    wide, narrow = st.columns([3, 1])
-    usual = AugmentConfig().arms
-    arms = wide.multiselect(options=ARM_TITLES, default=usual, format_func=ARM_TITLES.__getitem__, **named("arms"))
-    # Half of the Fashion-MNIST sample makes a quick run. Other data is used in full unless the visitor says otherwise.
-    quick = QUICK_IMAGES if data == SAMPLES[0] else None
-    field = declared(AugmentRequest, "limit", f"augmentation.{quick}")
-    limit = narrow.number_input(min_value=25, placeholder="all", value=quick, **field)
-    main = ("repeats", "epochs", "label_noise", "flip")
-    config = settings_form(AugmentConfig, "augmentation", main, arms=tuple(arms) or usual)
-    run_button(AugmentRequest(data=data, test=test or None, limit=limit, config=config, data_options=options))
-
-
-analysis_page(AUGMENTATION, form)
+topic_page(AUGMENTATION)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard.views.demo import STEPS, show_step
+from dashboard.shell.demo import STEPS, show_step
 
 asked = st.query_params.get("step", "1")
 number = int(asked) if asked in map(str, range(1, len(STEPS) + 1)) else 1

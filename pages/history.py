@@ -3,9 +3,9 @@
 import streamlit as st
 
 from core.runs.run import SAMPLE_RUNS, runs_in
-from dashboard.session import workspace
-from dashboard.views.history import actions, run_table, uploads_table
-from dashboard.widgets.text import problem
+from dashboard.shared.session import workspace
+from dashboard.shared.widgets.text import problem
+from dashboard.shell.history import actions, run_table, uploads_table
 
 st.title("History", anchor=False)
 st.caption("Tick one run to reopen or rename it, or several to compare them or put them in one report.")

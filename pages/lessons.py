@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard.topics import TOPICS
+from dashboard.shell.topics import TOPICS
 
 st.title("Lessons", anchor=False, help="Each is computed live by the real engine, on data small enough to see.")
 topics = {topic.title: topic for topic in TOPICS}
@@ -16,5 +16,5 @@ chosen = st.segmented_control(
     label_visibility="collapsed",
 )
 with st.spinner("Preparing the lesson"):
-    lesson = topics[chosen].lesson
-lesson.show()
+    show_lesson = topics[chosen].load_lesson()
+show_lesson()

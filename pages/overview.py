@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from dashboard.topics import TOPICS
-from dashboard.views.overview import answer_card
+from dashboard.shell.overview import answer_card
+from dashboard.shell.topics import TOPICS
 
 st.title("Four questions about a neural network", anchor=False)
 st.caption("Each answer below is a real saved result on sample data. Open its evidence, or ask about your own.")

@@ -50,7 +50,7 @@ def _run(name: str, words: list[str]) -> int:
     from core.base.errors import InputError, explain
     from dashboard.cli import analysis, terminal
     from dashboard.cli.flags import add_flags
-    from dashboard.options import build
+    from dashboard.shared.options import build
 
     settings = resolve_name(COMMANDS[name].target)
     parser = Parser(f"netassay {name}", description=COMMANDS[name].summary, allow_abbrev=False)

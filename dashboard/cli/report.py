@@ -16,7 +16,7 @@ class ReportCommand(Command):
     output: str = Field(default="netassay-report.html", description="The HTML file to write.")
 
     def execute(self) -> Output:
-        from dashboard.report.render import render_report
+        from dashboard.shell.report.render import render_report
 
         write_whole(Path(self.output), render_report([named_run(name) for name in self.runs]).encode())
         return Output(f"Wrote {self.output}.", data={"report": self.output})

@@ -6,8 +6,7 @@ from pydantic import Field
 
 from core.base.errors import InputError
 from dashboard.cli.command import Command, Output
-
-LOOPBACK = ("127.0.0.1", "localhost")
+from dashboard.shell.server.addresses import LOOPBACK
 
 
 class DashboardCommand(Command):
@@ -22,7 +21,7 @@ class DashboardCommand(Command):
     def execute(self) -> Output:
         if self.host not in LOOPBACK and not os.environ.get("NETASSAY_PASSWORD"):
             raise InputError(f"Listening on {self.host} lets other machines in. Set NETASSAY_PASSWORD first.")
-        from dashboard.server.launch import serve
+        from dashboard.shell.server.launch import serve
 
         serve(self.host, self.port, self.browser)
         return Output("")

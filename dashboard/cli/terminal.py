@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from core.base.exports import to_json
 from dashboard.cli.command import Output
-from dashboard.wording import cell, progress_line
+from dashboard.shared.wording import cell, progress_line
 
 if TYPE_CHECKING:
     from collections.abc import Callable

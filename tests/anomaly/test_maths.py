@@ -12,12 +12,12 @@ from core.anomaly.config import AnomalyConfig
 from core.anomaly.hyperparameters import choose_hyperparameters
 from core.anomaly.memory import Memory, entropy, shrink
 from core.anomaly.networks import build_network
-from core.anomaly.plane import Plane
 from core.anomaly.thresholds import tally, threshold_for, without_outliers
 from core.anomaly.training import train
 from core.anomaly.views import Views
 from core.base.progress import SILENT
 from core.base.seeds import borrowed_global_seed
+from dashboard.anomaly.toy import Plane
 
 seeds = st.integers(0, 10_000)
 

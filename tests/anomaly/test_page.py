@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from core.anomaly.api import detect_anomalies
 from core.anomaly.config import AnomalyConfig
 from core.runs.run import SAMPLE_RUNS, Run
-from dashboard.charts.anomaly import exhibits
+from dashboard.anomaly.charts import exhibits
 
 HOSTILE = "<b>price</b> **net**"
 

@@ -9,9 +9,9 @@ from sklearn.metrics import jaccard_score, roc_auc_score, top_k_accuracy_score
 from core.augmentation import labels, measures, regions
 from core.augmentation.folds import assign_folds
 from core.augmentation.gan import Generator, discriminator
-from core.augmentation.toy import Toy
 from core.augmentation.wording import Standings
 from core.base.seeds import borrowed_global_seed
+from dashboard.augmentation.toy import Toy
 
 seeds = st.integers(0, 1000)
 

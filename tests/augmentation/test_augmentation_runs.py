@@ -23,7 +23,7 @@ from core.data.dataset import Dataset
 from core.data.load import load_data
 from core.models.load import load_model
 from core.runs.spread import Spread
-from dashboard.charts.augmentation import exhibits
+from dashboard.augmentation.charts import exhibits
 
 NAMES = ("=red()", "<b>green</b>", "blue")
 QUICK = {"width": 4, "generator_width": 2, "generator_epochs": 1, "folds": 2, "device": "cpu"}

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from core import DataOptions, ModelOptions, RobustnessConfig, assess_robustness, load_pair
 from core.robustness.request import RobustnessRequest
 from core.runs.run import SAMPLE_RUNS, runs_in
-from dashboard.cli.flags import add_flags, command_line
+from dashboard.cli.flags import add_flags
 from dashboard.cli.main import COMMANDS
-from dashboard.options import build, options_of
+from dashboard.shared.command_line import command_line
+from dashboard.shared.options import build, options_of
 from tests.support.command import QUICK, as_json, netassay
 
 

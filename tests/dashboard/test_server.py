@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from core import RobustnessConfig
 from core.base.files import locate
 from core.runs.workspace import Workspace
-from dashboard.server import gate
+from dashboard.shared import visitors
 from tests.support.browser import Visitor, serving
 from tests.support.waiting import has_ended, wait_for
 
@@ -80,12 +80,12 @@ def test_a_new_password_shuts_visitors_out_but_keeps_their_runs(classroom, monke
     name, value = (
         ask(classroom, "POST", body="password=class+of+27").getheader("Set-Cookie").partition(";")[0].split("=")
     )
-    monkeypatch.setattr(gate, "_key", (classroom.home / "cookie.key").read_bytes)
+    monkeypatch.setattr(visitors, "_key", (classroom.home / "cookie.key").read_bytes)
     monkeypatch.setenv("NETASSAY_PASSWORD", PASSWORD)
-    visitor = gate.visitor({name: value})
+    visitor = visitors.visitor({name: value})
     monkeypatch.setenv("NETASSAY_PASSWORD", "another")
     assert visitor
-    assert (gate.visitor({name: value}), gate._known_as({name: value})) == (None, visitor)
+    assert (visitors.visitor({name: value}), visitors._known_as({name: value})) == (None, visitor)
 
 
 def test_ten_visitors_three_of_them_running_see_only_their_own(browser, classroom, tmp_path):

@@ -11,8 +11,8 @@ from core import Classifier, load_data, load_model
 from core.models.native import save_native
 from core.runs.run import SAMPLE_RUNS, runs_in
 from core.runs.workspace import Workspace
-from dashboard.topics import TOPICS
-from dashboard.views.demo import STEPS
+from dashboard.shell.demo import STEPS
+from dashboard.shell.topics import TOPICS
 from sample_models.rebuild.robustness import MLP
 from tests.support.browser import Visitor
 from tests.support.command import QUICK, as_json
@@ -121,7 +121,7 @@ def test_a_report_of_all_samples_opens_offline_and_prints(browser, capsys, tmp_p
     expect(reader.page.locator(".js-plotly-plot")).to_have_count(reader.page.locator("figure").count())
     text = reader.page.inner_text("body")
     assert all(digest in text for run in runs for digest in run.result().fingerprints.values())
-    assert all(limit in text for topic in TOPICS for limit in topic.charts.LIMITS)
+    assert all(limit in text for topic in TOPICS for limit in topic.limits)
     assert reader.page.pdf().startswith(b"%PDF")
     reader.assert_no_errors()
     reader.page.context.close()

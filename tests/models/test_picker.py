@@ -13,8 +13,8 @@ from tests.models.support import traced
 
 SCRIPT = """
 import streamlit as st
-from dashboard.widgets.model_picker import pick_model
-from dashboard.widgets.text import showing_errors
+from dashboard.shared.widgets.model_picker import pick_model
+from dashboard.shared.widgets.text import showing_errors
 
 with showing_errors():
     st.session_state["picked"] = None
@@ -57,7 +57,7 @@ def test_trust_does_not_pass_to_the_next_file(uploads):
 
 
 def test_a_shared_server_offers_no_trust(uploads, monkeypatch):
-    monkeypatch.setattr("dashboard.widgets.model_picker.may_trust", lambda: False)
+    monkeypatch.setattr("dashboard.shared.widgets.model_picker.may_trust", lambda: False)
     app = picker(uploads[0])
     assert not trust_switches(app) and not app.session_state["picked"][1].trust
 

@@ -9,10 +9,9 @@ from playwright.sync_api import expect
 
 from core.data.dataset import Dataset
 from core.models.load import load_model
-from core.ownership import toy
 from core.ownership.config import OwnershipConfig
 from core.ownership.statistics import welch_test
-from dashboard.charts import ownership as charts
+from dashboard.ownership import charts, toy
 
 
 def reads(visitor, text):

@@ -9,8 +9,8 @@ from core import AnomalyDetector, load_model
 from core.base.exports import to_json
 from core.runs.catalogue import ANALYSES
 from core.runs.run import runs_in
-from dashboard.cli.flags import command_line
-from dashboard.report.render import render_report
+from dashboard.shared.command_line import command_line
+from dashboard.shell.report.render import render_report
 
 STORED = Path(__file__).parent / "stored"
 RUNS = runs_in(STORED)

@@ -4,7 +4,7 @@ import torch
 
 from core import RobustnessConfig, assess_robustness
 from core.base.norms import NORMS
-from core.robustness.plane import Plane, ball_outline
+from dashboard.robustness.toy import Plane, ball_outline
 
 
 @pytest.fixture(scope="module")

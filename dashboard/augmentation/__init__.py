@@ -1,0 +1,1 @@
+"""Can better patches and labels train a better model?"""

@@ -1,0 +1,48 @@
+"""The augmentation topic, as the shell sees it."""
+
+from collections.abc import Callable, Iterable
+
+from core.augmentation.result import AugmentResult
+from core.runs.run import Run
+from dashboard.augmentation import charts
+from dashboard.shared.charts import Exhibit
+from dashboard.shared.topic import Topic
+
+_LIMITS = (
+    "The ranking holds for this network, data and length of training. Cutout and CutMix gain from longer training.",
+    "Recipes are compared at equal student steps. Teachers cost four to seven students more, which could instead be "
+    "spent on training for longer.",
+    "A doubted label is one that models disagree with. It may be a hard or unusual image, so look before changing it.",
+    "Test labels are taken as right. Wrong ones raise every recipe's error.",
+)
+
+
+class AugmentationTopic(Topic[AugmentResult]):
+    def exhibits(self, result: AugmentResult) -> Iterable[Exhibit]:
+        return charts.exhibits(result)
+
+    def show_form(self) -> None:
+        from dashboard.augmentation import form
+
+        form.show()
+
+    def show_result(self, result: AugmentResult, run: Run) -> None:
+        from dashboard.augmentation import view
+
+        view.show(result, run)
+
+    def load_lesson(self) -> Callable[[], None]:
+        from dashboard.augmentation import lesson
+
+        return lesson.show
+
+
+AUGMENTATION = AugmentationTopic(
+    name="augmentation",
+    title="Augmentation",
+    question="Can better patches and labels train a better model?",
+    method="GAN patches with distilled labels",
+    icon=":material/auto_fix_high:",
+    commands=("augment",),
+    limits=_LIMITS,
+)

@@ -1,1 +1,0 @@
-"""Small live examples that teach each method."""

@@ -1,0 +1,1 @@
+"""Was that model built from my data?"""

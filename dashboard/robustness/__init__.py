@@ -1,0 +1,1 @@
+"""How large a change does it take to fool this model?"""

@@ -1,0 +1,51 @@
+"""The robustness topic, as the shell sees it."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from core.robustness.result import RobustnessResult
+from core.runs.run import Run
+from dashboard.robustness import charts
+from dashboard.shared.charts import Exhibit
+from dashboard.shared.topic import Topic
+
+_LIMITS = (
+    "A CLEVER score is an estimate from sampled gradients, not a certificate. A smaller change may exist.",
+    "The attack's distance is certain, since the example is in hand, but a stronger attack might find a closer one.",
+    "Scores hold for the inputs that were tested, in the chosen norm. They say nothing of rotations, blur or new data.",
+    "Where a model masks its gradients, only the attack's distance means anything.",
+)
+
+
+class RobustnessTopic(Topic[RobustnessResult]):
+    def exhibits(self, result: RobustnessResult) -> Iterable[Exhibit]:
+        return charts.exhibits(result)
+
+    def compared(self, results: Sequence[RobustnessResult]) -> list[Exhibit]:
+        return charts.compared(results)
+
+    def show_form(self) -> None:
+        from dashboard.robustness import form
+
+        form.show()
+
+    def show_result(self, result: RobustnessResult, run: Run) -> None:
+        from dashboard.robustness import view
+
+        view.show(result, run)
+
+    def load_lesson(self) -> Callable[[], None]:
+        from dashboard.robustness import lesson
+
+        lesson.prepare()
+        return lesson.show
+
+
+ROBUSTNESS = RobustnessTopic(
+    name="robustness",
+    title="Robustness",
+    question="How large a change does it take to fool this model?",
+    method="CLEVER",
+    icon=":material/shield:",
+    commands=("robustness",),
+    limits=_LIMITS,
+)

@@ -1,0 +1,1 @@
+"""What every topic builds on. Nothing here knows which topics there are."""

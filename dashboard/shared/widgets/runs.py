@@ -1,0 +1,79 @@
+"""Starting a run, watching it, and loading its result."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from core.base.result import Result
+from core.runs.request import Request
+from core.runs.run import Run
+from dashboard.shared.charts import chart, label
+from dashboard.shared.session import job_queue, workspace
+from dashboard.shared.widgets.figures import plot
+from dashboard.shared.widgets.text import plain, problem
+from dashboard.shared.wording import progress_line
+
+FOLD_FORM = "fold-form"
+"""Set in the session when a run starts, for the page to put its form away."""
+
+
+def run_button(*requests: Request, label: str = "Run", disabled: bool = False) -> None:
+    """Starts the requests, and shows them (side by side, if several). Disabled while there are none."""
+    if st.button(label, type="primary", icon=":material/play_arrow:", disabled=disabled or not requests):
+        st.query_params["run"] = ",".join(submit(request).id for request in requests)
+        st.session_state[FOLD_FORM] = True
+        st.rerun()
+
+
+def submit(request: Request) -> Run:
+    run = workspace().new_run(request)
+    job_queue().submit(run)
+    return run
+
+
+def result_of(run: Run) -> Result:
+    return _loaded(run.folder)
+
+
+@st.cache_resource(max_entries=24, show_spinner=False)
+def _loaded(folder: Path) -> Result:
+    return Run(folder).result()
+
+
+def ready(runs: Sequence[Run]) -> bool:
+    """Whether all these runs have a result. If not, show where the others stand."""
+    statuses = {run: run.status() for run in runs}
+    for run, status in statuses.items():
+        if status.active:
+            _watch(run)
+            _live_curves(run)
+        elif status.state != "done":
+            problem(f"{run.title}: {status.message or 'the run was cancelled.'}")
+            again = "Parts that had finished are kept."
+            st.button("Resume", f"resume.{run.id}", again, on_click=job_queue().submit, args=(run,))
+    return all(status.state == "done" for status in statuses.values())
+
+
+@st.fragment(run_every=0.8)
+def _watch(run: Run) -> None:
+    status, ahead = run.status(), job_queue().ahead_of(run)
+    if not status.active:
+        st.rerun()
+    waiting = f"Waiting: number {ahead} in the queue" if ahead else "Starting"
+    text = waiting if status.state == "queued" else progress_line(status)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.progress(status.fraction, plain(f"{run.title}. {text}"))
+        # A run started from the command line is stopped there.
+        if st.button("Cancel", f"cancel.{run.id}", disabled=ahead is None):
+            job_queue().cancel(run)
+            st.rerun()
+
+
+@st.fragment(run_every=4)
+def _live_curves(run: Run) -> None:
+    """Less often than the progress bar, because drawing a chart takes processor time from the run."""
+    if curves := run.status().curves:
+        lines = [go.Scatter(y=values, name=label(name)) for name, values in list(curves.items())[-8:]]
+        plot(chart(lines, "Training time (reports so far)", "Value", 280, showlegend=True), f"curves.{run.id}")

@@ -1,0 +1,1 @@
+"""The app around the topics: the server, the list of topics, and the screens and report that span them."""

@@ -1,0 +1,82 @@
+"""The list of saved runs, and what can be done with those that are ticked."""
+
+from typing import get_args
+
+import streamlit as st
+
+from core.runs.run import Run
+from core.runs.workspace import UploadKind
+from dashboard.shared.command_line import command_line
+from dashboard.shared.session import job_queue, workspace
+from dashboard.shared.widgets.text import plain, problem
+from dashboard.shared.widgets.uploads import upload_name
+from dashboard.shell.results import report_button
+from dashboard.shell.topic_page import open_runs
+from dashboard.shell.topics import topic_of
+
+
+def run_table(runs: list[Run]) -> list[Run]:
+    rows = [
+        {
+            "Name": run.title,
+            "Question": topic_of(run.command).title,
+            "State": "sample" if run.is_sample else run.status().state,
+            "Started": f"{run.created:%Y-%m-%d %H:%M}",
+            "Run": run.id,
+        }
+        for run in runs
+    ]
+    # Ticks are row numbers, so they must not outlive the list that they were made in.
+    key = f"history.{hash(tuple(runs))}"
+    ticked = st.dataframe(rows, hide_index=True, key=key, on_select="rerun", height=min(460, 38 + 35 * len(rows)))
+    return [runs[row] for row in ticked["selection"]["rows"]]
+
+
+def actions(runs: list[Run]) -> None:
+    own = bool(runs) and not any(run.is_sample for run in runs)
+    with st.container(horizontal=True):
+        if st.button("Compare" if len(runs) > 1 else "Open", type="primary", disabled=not runs):
+            open_runs(runs)
+        if st.button("Rename", disabled=not own or len(runs) > 1):
+            _rename(runs[0])
+        if st.button("Delete", disabled=not own):
+            _delete(runs)
+        if runs and all(run.status().state == "done" for run in runs):
+            report_button(runs, "report")
+    if len(runs) == 1:
+        st.code(command_line(runs[0].request()), "bash", wrap_lines=True)
+
+
+@st.dialog("Rename this run")
+def _rename(run: Run) -> None:
+    with st.form("rename", border=False):
+        title = st.text_input("Name", run.title, max_chars=200).strip()
+        if st.form_submit_button("Save", type="primary") and title:
+            run.rename(title)
+            st.rerun()
+
+
+@st.dialog("Delete for good?")
+def _delete(runs: list[Run]) -> None:
+    st.text("\n".join(run.title for run in runs))
+    st.caption("Their results and files, trained models included, cannot be brought back.")
+    if st.button("Yes, delete", type="primary"):
+        for run in runs:
+            job_queue().cancel(run)
+            if run.status().active:
+                problem(f"{run.title} is running from the command line. Stop it there first.")
+                return
+            run.delete()
+        st.rerun()
+
+
+def uploads_table() -> None:
+    uploads = [path for kind in get_args(UploadKind) for path in workspace().uploads(kind)]
+    if not uploads:
+        return
+    with st.expander(f"Uploaded files ({len(uploads)})"):
+        st.caption("Runs keep their results when a file is removed, but can no longer be repeated.")
+        for path in uploads:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.button("Remove", f"forget.{path}", on_click=workspace().forget, args=(path,))
+                st.markdown(plain(upload_name(path)))

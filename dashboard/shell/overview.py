@@ -1,0 +1,31 @@
+"""One question on the first page."""
+
+import streamlit as st
+
+from core.base.files import SAMPLE_PREFIX
+from dashboard.shared.charts import Exhibit
+from dashboard.shared.session import workspace
+from dashboard.shared.topic import Topic
+from dashboard.shared.widgets.figures import plot
+from dashboard.shared.widgets.runs import result_of
+from dashboard.shared.widgets.text import finding, plain, showing_errors
+from dashboard.shell.topics import topic_of
+
+
+def answer_card(topic: Topic) -> None:
+    st.subheader(f"{topic.icon} {topic.question}", anchor=False)
+    run_id = f"{SAMPLE_PREFIX}{topic.commands[0]}"
+    with showing_errors():
+        finding(result_of(workspace().find(run_id)).finding)
+        shown = first_exhibit(run_id)
+        plot(shown.figure, topic.name, alt=shown.title)
+        st.caption(plain(shown.title), help=plain(shown.caption))
+    with st.container(horizontal=True):
+        st.page_link(topic.page, label="See the evidence", icon=":material/query_stats:", query_params={"run": run_id})
+        st.page_link(topic.page, label="Try it on mine", icon=":material/upload:", query_params={"new": "1"})
+
+
+@st.cache_resource(show_spinner=False)
+def first_exhibit(sample_id: str) -> Exhibit:
+    run = workspace().find(sample_id)
+    return next(iter(topic_of(run.command).exhibits(result_of(run))))

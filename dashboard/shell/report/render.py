@@ -1,0 +1,48 @@
+"""Filling in the report's template."""
+
+from collections.abc import Sequence
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+import plotly.graph_objects as go
+import plotly.io
+from plotly.offline import get_plotlyjs
+
+from core.runs.run import Run
+from dashboard.shared.command_line import command_line
+from dashboard.shared.wording import cell, duration
+from dashboard.shell.report.comparison import joint_exhibits, settings_of
+from dashboard.shell.topics import topic_of
+
+
+def render_report(runs: Sequence[Run]) -> str:
+    results = [run.result() for run in runs]
+    sections = [
+        {
+            "run": run,
+            "result": result,
+            "topic": topic_of(run.command),
+            "exhibits": topic_of(run.command).exhibits(result),
+            "settings": {name: value for name, value in settings_of(run).items() if value},
+            "command": command_line(run.request()),
+        }
+        for run, result in zip(runs, results, strict=True)
+    ]
+    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
+    templates.filters |= {"cell": cell, "duration": duration, "plot": _plot}
+    return templates.get_template("report.html").render(
+        sections=sections,
+        joint=joint_exhibits(runs, results),
+        topics=dict.fromkeys(topic_of(run.command) for run in runs),
+        today=date.today(),
+        version=version("netassay"),
+        plotly=get_plotlyjs(),
+    )
+
+
+def _plot(figure: go.Figure) -> str:
+    """A fixed width that fits both A4 and Letter, since Plotly does not redraw for printing."""
+    on_paper = go.Figure(figure).update_layout(template="plotly_white", width=680)
+    return plotly.io.to_html(on_paper, {"displayModeBar": False}, include_plotlyjs=False, full_html=False)

@@ -1,1 +1,0 @@
-"""How each kind of result is laid out on a page."""
