@@ -5,27 +5,31 @@ import math
 import torch
 from torch import Tensor
 
-from core.attacks.fab import Linearise
 from core.attacks.goal import Goal
+from core.attacks.gradients import Linearise
 
 
 def by_differences(step: float) -> Linearise:
-    """Nudge each cell of the input by `step`, which is wide enough to see across rounding and thresholds."""
+    """Nudge each cell of the input by `step`, which is wide enough to see across rounding and thresholds.
+
+    Cost: one forward pass a cell, of which there are at most 1,024.
+    """
 
     def linearise(goal: Goal, points: Tensor) -> tuple[Tensor, Tensor]:
         cells = _cells(points.shape[1:]).to(points.device)
         sizes = cells.flatten().bincount()
         masks = cells == torch.arange(len(sizes), device=points.device).view(-1, *[1] * cells.ndim)
-        value = goal.shortfall(goal.model.logits(points))
-        low, high = goal.model.bounds
-        nudged = []
-        for point in points:
-            # Away from the nearer end of the range, so that no nudge is clipped.
-            means = torch.zeros_like(sizes, dtype=point.dtype).index_add_(0, cells.flatten(), point.flatten()) / sizes
-            steps = torch.where(high - means < means - low, -step, step)
-            nudged.append((goal.model.logits(goal.clip(point + masks * steps[cells])), steps))
-        logits, steps = (torch.stack(part) for part in zip(*nudged, strict=True))
-        return value, ((goal.shortfall(logits) - value[:, None]) / (steps * sizes))[:, cells]
+        logits = goal.logits(points)
+        gradients = []
+        for row, (point, loss) in enumerate(zip(points, goal.loss(logits), strict=True)):
+            one = goal[row : row + 1]
+            # Towards the side with more room, so that little of the nudge is clipped.
+            balance = (one.high - point).clamp_max(step) - (point - one.low).clamp_max(step)
+            balances = point.new_zeros(len(sizes)).index_add_(0, cells.flatten(), balance.flatten())
+            steps = torch.where(balances < 0, -step, step)
+            nudged = one.logits(one.clip(point + masks * steps[cells]))
+            gradients.append(((one.loss(nudged) - loss) / (steps * sizes))[cells])
+        return logits, torch.stack(gradients).nan_to_num_(0, 0, 0)
 
     return linearise
 

@@ -1,11 +1,12 @@
 """The geometry of the L1, L2 and L∞ norms, for batches: axis 0 counts examples and the rest is one vector."""
 
-import math
-
 import torch
 from torch import Tensor
 
 from core.base.norms import DUAL, Norm
+
+_FAR = 1e18
+"""Stands for no bound. Its square is still a float32."""
 
 
 def per_row(values: Tensor, like: Tensor) -> Tensor:
@@ -36,13 +37,63 @@ def steepest(gradients: Tensor, norm: Norm) -> Tensor:
     return gradients / per_row(lengths(gradients, norm).clamp_min(1e-30), gradients)
 
 
-def project(vectors: Tensor, radii: Tensor, norm: Norm) -> Tensor:
-    """The nearest point to each row in the ball of its radius. For L1, the method of Duchi et al. (2008)."""
+def room_along(directions: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    """How far each value can move the way of its direction's sign, from 0 in the box low ≤ 0 ≤ high."""
+    return (directions.sign() * _FAR).clamp(low, high).abs_()
+
+
+def project(vectors: Tensor, radii: Tensor, norm: Norm, low: Tensor, high: Tensor) -> Tensor:
+    """The nearest point to each row that is in both the ball of its radius and the box low ≤ 0 ≤ high.
+
+    It is exact for L∞. For the others it is found by a short search, and never lies outside either.
+    """
+    radii = per_row(radii, vectors)
+    boxed = vectors.clamp(low, high)
     if norm == "inf":
-        return vectors.clamp(-per_row(radii, vectors), per_row(radii, vectors))
+        return boxed.clamp_(-radii, radii)
+
+    def share(part: Tensor) -> Tensor:
+        return radii / per_row(lengths(part, norm), part).clamp_min(1e-30)
+
     if norm == "2":
-        return vectors * per_row((radii / lengths(vectors, norm).clamp_min(1e-30)).clamp_max(1), vectors)
-    ordered = vectors.flatten(1).abs().sort(descending=True).values
-    counts = torch.arange(1, math.prod(vectors.shape[1:]) + 1, device=vectors.device)
-    threshold = ((ordered.cumsum(1) - radii[:, None]) / counts).amax(1).clamp_min(0)
-    return vectors.sign() * (vectors.abs() - per_row(threshold, vectors)).clamp_min(0)
+        # The answer is clamp(λ·v) for some λ ≤ 1. These steps rise to it from below.
+        scale = share(vectors).clamp_max(1)
+        for _ in range(3):
+            scale = (scale * share((scale * vectors).clamp(low, high))).clamp_max(1)
+        return (scale * vectors).clamp(low, high)
+
+    # The answer is clamp(|v| − τ, 0, room) for some τ ≥ 0 (Croce and Hein, 2021). Bisection needs no sort.
+    sizes, room = vectors.abs().flatten(1), boxed.abs().flatten(1)
+    width, limit = sizes.amax(1, keepdim=True), radii.view(-1, 1)
+    threshold, zero = torch.zeros_like(width), sizes.new_zeros(())
+    for _ in range(10):
+        width = width / 2
+        trial = threshold + width
+        threshold = trial.where((sizes - trial).clamp_(zero, room).sum(1, keepdim=True) > limit, threshold)
+    kept = (sizes - threshold).clamp_(zero, room).view(vectors.shape)
+    return kept.mul_(share(kept).clamp_max(1)).copysign_(vectors)
+
+
+def step_to_plane(value: Tensor, gradient: Tensor, norm: Norm, low: Tensor, high: Tensor) -> Tensor:
+    """The shortest δ with value + gradient·δ = 0 in the box low ≤ 0 ≤ high, or the nearest miss."""
+    downhill = -gradient * per_row(value.sign(), gradient)
+    gain, needed = downhill.abs().flatten(1), value.abs()[:, None]
+    room = room_along(downhill, low, high).flatten(1)
+    if norm == "1":
+        # Spend on the most effective value until it hits the range, then on the next.
+        gain, order = gain.sort(descending=True)
+        room = room.gather(1, order)
+        before = torch.nn.functional.pad((gain * room).cumsum(1)[:, :-1], (1, 0))
+        moves = ((needed - before) / gain.clamp_min(1e-30)).clamp_min(0).minimum(room)
+        moves = torch.empty_like(moves).scatter_(1, order, moves)
+    else:
+        # δ = min(λ·direction, room). What it gains is concave in λ, so Newton's method rises to the answer.
+        direction = gain if norm == "2" else torch.ones_like(gain)
+        weight, level = gain * direction, torch.zeros_like(needed)
+        moves = torch.zeros_like(gain)
+        for _ in range(5):
+            slope = (weight * (room - moves).sign()).sum(1, keepdim=True)
+            missing = needed - (gain * moves).sum(1, keepdim=True)
+            level = level + (missing / slope).where(slope > 1e-30, 0)
+            moves = (level * direction).minimum(room)
+    return moves.view(gradient.shape) * downhill.sign()

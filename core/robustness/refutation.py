@@ -41,8 +41,10 @@ def attack(
     comparison: dict[str, list[float]] = {}
     if config.compare:
         classic = {
-            "Carlini-Wagner": carlini_wagner(goal, context.radius, progress=progress.part(0.1, 0.7, "Carlini-Wagner")),
-            "I-FGSM": iterative_fgsm(goal, context.radius, progress=progress.part(0.7, 0.9, "I-FGSM")),
+            "Carlini-Wagner": carlini_wagner(
+                goal, radius=context.radius, progress=progress.part(0.1, 0.7, "Carlini-Wagner")
+            ),
+            "I-FGSM": iterative_fgsm(goal, radius=context.radius, progress=progress.part(0.7, 0.9, "I-FGSM")),
         }
         for name, found in classic.items():
             best, comparison[name] = best.closer(found), found.distances.tolist()
