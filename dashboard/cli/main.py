@@ -52,6 +52,7 @@ def _run(name: str, words: list[str]) -> int:
     from dashboard.cli.flags import add_flags
     from dashboard.shared.options import build
 
+    terminal.prepare_streams(as_json="--json" in words)  # Before parsing, which may print the help.
     settings = resolve_name(COMMANDS[name].target)
     parser = Parser(f"netassay {name}", description=COMMANDS[name].summary, allow_abbrev=False)
     add_flags(parser, settings)

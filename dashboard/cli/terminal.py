@@ -1,5 +1,6 @@
 """Writing to the terminal."""
 
+import io
 import re
 import shutil
 import sys
@@ -18,6 +19,14 @@ if TYPE_CHECKING:
     from core.runs.run import Status
 
 _MAX_ROWS = 30
+"""About a screenful."""
+_SECONDS_BETWEEN_LOG_LINES = 10
+
+
+def prepare_streams(as_json: bool) -> None:
+    """JSON is always UTF-8. Other text is in the terminal's encoding, with an escape for a character that it lacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8" if as_json else None, errors="backslashreplace")
 
 
 def printable(text: str) -> str:
@@ -42,7 +51,9 @@ def _table(rows: list[dict[str, Any]]) -> str:
     lines = [headings, *([cell(row.get(name)) for name in headings] for row in rows[:_MAX_ROWS])]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     table = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-    return "\n".join(table + [f"... and {len(rows) - _MAX_ROWS} more. --json has all."] * (len(rows) > _MAX_ROWS))
+    if len(rows) > _MAX_ROWS:
+        table.append(f"... and {len(rows) - _MAX_ROWS} more. --json has all.")
+    return "\n".join(table)
 
 
 @contextmanager
@@ -56,7 +67,7 @@ def progress_display() -> "Iterator[Callable[[Status], None]]":
         line = printable(progress_line(status))
         if live:
             print(f"\r\x1b[K{line[: shutil.get_terminal_size().columns - 1]}", end="", file=sys.stderr, flush=True)
-        elif monotonic() - logged > 10:
+        elif monotonic() - logged > _SECONDS_BETWEEN_LOG_LINES:
             logged = monotonic()
             print(line, file=sys.stderr)
 

@@ -1,12 +1,10 @@
 """CSV and its relatives, read a block at a time."""
 
-import codecs
-import csv
 import io
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 import pyarrow.csv
@@ -25,51 +23,48 @@ from core.data.tables.header import (
     heading_notes,
     name_columns,
     numbered,
+    split_lines,
     usual_width,
 )
-from core.data.tables.sheets import from_rows
-from core.data.text import decode, encoding_of
+from core.data.text import decoding, encoding_of, known_encoding
 
-_BLOCK_BYTES = 1 << 20
-_LINES_IN_A_CELL = 1000
+_BLOCK_CHARACTERS = 1 << 20
+"""Arrow's own default."""
+_CHARACTERS_A_COLUMN = 4096
+"""Each column of a block has a fixed cost, so a wide table is read some hundreds of rows at a time. Not tuned."""
+_LONGEST_CELL = 1 << 22
+"""How many characters on to look for a closing quote: 128 times what a cell of Excel holds."""
+_FILLER = " \t\x1a`"
+"""What an otherwise blank line may hold. DOS programs end a file with the character 1A."""
 
 
 def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
-    encoding = _known(options.encoding) if options.encoding else encoding_of(entry.name, _telling_block(entry))
-    with limits.reading(entry.name, f"a table in the encoding {encoding}"):
-        with _open_text(entry, encoding) as stream:
-            lines = list(itertools.islice(stream, HEAD_ROWS))
+    encoding = known_encoding(options.encoding) if options.encoding else encoding_of(entry.name, _telling_block(entry))
+    with limits.reading(entry.name, "a table"), decoding(entry.name, encoding), _open_text(entry, encoding) as stream:
+        lines = _lines(_with_cell_closed("".join(itertools.islice(stream, HEAD_ROWS)), stream))
         separator = find_separator(lines) if options.separator == "auto" else SEPARATORS.get(options.separator, " ")
-        if separator == " ":
-            return from_rows(entry.name, [line.split() for line in decode(entry, encoding).splitlines()], options)
-        if _spaced_quotes(lines, separator):
-            text = io.StringIO(decode(entry, encoding), newline="")
-            return from_rows(entry.name, list(csv.reader(text, delimiter=separator, skipinitialspace=True)), options)
-        reader = csv.reader(lines, delimiter=separator)
-        rows, line_numbers = [], [0]
-        for row in reader:
-            rows.append(row)
-            line_numbers.append(reader.line_num)
+        head = list(itertools.islice(_numbered_rows(lines, separator), HEAD_ROWS))
+    rows = [row for _, row in head]
     header, start = find_header(entry.name, rows, options.header_row)
     titles = [] if header is None else rows[header]
-    width = usual_width(rows[start:]) or len(titles)
+    width = _width(titles, rows[start:])
     limits.check_table(entry.name, 0, width)
-    columns = name_columns(_fit_header(entry.name, titles, rows[start:], width) if titles else numbered(width))
+    body = [row for row in rows[start:] if len(row) == width]
+    columns = name_columns(_fit_header(entry.name, titles, body, width) if titles else numbered(width))
+    skipped_lines = head[start][0] if start < len(head) else len(lines)
 
     def batches(notes: list[str]) -> Iterator[pa.Table]:
-        return grid.data_rows(_blocks(entry, encoding, separator, columns, line_numbers[start], notes), titles, notes)
+        splitter = _Splitter(entry.name, separator, columns, skipped_lines)
+        texts = _blocks(entry, encoding, skipped_lines, max(_BLOCK_CHARACTERS, _CHARACTERS_A_COLUMN * width))
+        yield from grid.data_rows(map(splitter.split, texts), titles, notes, splitter.misfits)
+        if splitter.remarks:
+            notes.append(f"Skipped, as remarks and not rows: {limits.some(splitter.remarks, 3)}.")
 
     notes = heading_notes(rows, header, start)
-    notes += [] if encoding.startswith("utf") else [f"The text was read in the encoding {encoding}."]
+    if not encoding.startswith("utf"):
+        notes.append(f"The text was read in the encoding {encoding}.")
     cells = grid.Cells(entry.name, columns, batches, notes)
     return replace(cells, usual_decimal=None) if separator == ";" else cells
-
-
-def _known(encoding: str) -> str:
-    try:
-        return codecs.lookup(encoding).name
-    except LookupError:
-        raise InputError(f"There is no encoding named {encoding}. Try utf-8, cp1252 or gbk.") from None
 
 
 def _telling_block(entry: Entry) -> bytes:
@@ -81,9 +76,31 @@ def _telling_block(entry: Entry) -> bytes:
     return b""
 
 
-def _spaced_quotes(lines: list[str], separator: str) -> bool:
-    """Whether spaces stand before opening quotes, which Arrow would take for part of the text."""
-    return any(cell.startswith(' "') for row in csv.reader(lines, delimiter=separator) for cell in row)
+def _lines(text: str) -> list[str]:
+    """str.splitlines would also break at form feeds and the like."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def _numbered_rows(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row, after the number of lines before it. A quoted cell may run over several."""
+    taken = before = 0
+
+    def counted() -> Iterator[str]:
+        nonlocal taken
+        for line in lines:
+            taken += 1
+            yield line
+
+    for row in split_lines(counted(), separator):
+        yield before, row
+        before = taken
+
+
+def _width(titles: list[str], body: list[list[str]]) -> int:
+    """The header's, if the first row agrees: in a short table, notes can outnumber the rows."""
+    if titles and body and len(body[0]) == len(titles):
+        return len(titles)
+    return usual_width(body) or len(titles)
 
 
 def _fit_header(name: str, titles: list[str], body: list[list[str]], width: int) -> list[str]:
@@ -108,63 +125,94 @@ def _open_text(entry: Entry, encoding: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(entry.open(), "utf-8-sig" if encoding == "utf-8" else encoding, newline="")
 
 
-def _texts(entry: Entry, encoding: str, skipped_lines: int, size: int) -> Iterator[bytes]:
-    """Blocks of whole rows, in UTF-8. Arrow's own streaming reader can crash Python at exit if left unfinished."""
-    with limits.reading(entry.name, f"a table in the encoding {encoding}"), _open_text(entry, encoding) as stream:
+def _blocks(entry: Entry, encoding: str, skipped_lines: int, size: int) -> Iterator[str]:
+    """Blocks of whole rows. Arrow's own streaming reader can crash Python at exit if left unfinished."""
+    with limits.reading(entry.name, "a table"), decoding(entry.name, encoding), _open_text(entry, encoding) as stream:
         list(itertools.islice(stream, skipped_lines))
         while text := stream.read(size):
-            lines = [text + stream.readline()]
-            quotes = lines[0].count('"') if '"' in lines[0] else 0
-            # A quoted cell may run over several lines. A lone inch mark never finds its partner.
-            while quotes % 2 and len(lines) < _LINES_IN_A_CELL:
-                lines.append(stream.readline())
-                quotes += lines[-1].count('"')
-            yield "".join(lines).encode()
+            yield _with_cell_closed(text + stream.readline(), stream)
 
 
-def _blocks(
-    entry: Entry, encoding: str, separator: str, columns: list[str], skipped_lines: int, notes: list[str]
-) -> Iterator[pa.Table]:
-    misfits: list[pyarrow.csv.InvalidRow] = []
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        misfits.append(row)
-        return "skip"
-
-    parsing = pyarrow.csv.ParseOptions(
-        delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
-    )
-    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string()), check_utf8=False)
-    line = skipped_lines
-    remarks: list[str] = []
-    for text in _texts(entry, encoding, skipped_lines, max(_BLOCK_BYTES, 4096 * len(columns))):
-        at_once = pyarrow.csv.ReadOptions(column_names=columns, block_size=len(text) + 1, use_threads=False)
-        with limits.reading(entry.name, "a table"):
-            batch = pyarrow.csv.read_csv(pa.BufferReader(text), at_once, parsing, as_text)
-        remarks += filter(None, (_remark(entry.name, row, line, separator) for row in misfits))
-        line += len(batch) + len(misfits)
-        misfits.clear()
-        if len(batch):
-            _check_quotes(entry.name, batch, separator)
-            yield batch
-    if remarks:
-        notes.append(f"Skipped, as remarks and not rows: {limits.some(remarks, 3)}.")
+def _with_cell_closed(text: str, stream: io.TextIOWrapper) -> str:
+    """Some lines, and as many more as their last quoted cell runs over. A lone inch mark never finds its partner."""
+    lines, added = [text], 0
+    quotes = text.count('"') if '"' in text else 0
+    while quotes % 2 and added < _LONGEST_CELL and (line := stream.readline()):
+        lines.append(line)
+        quotes, added = quotes + line.count('"'), added + len(line)
+    return "".join(lines)
 
 
-def _remark(name: str, row: pyarrow.csv.InvalidRow, lines_before: int, separator: str) -> str:
-    """A line with the wrong number of cells must be blank, a comment or a sentence."""
-    text = row.text.strip(separator + " \t\x1a`")
-    is_sentence = row.actual_columns == 1 and " " in text and re.search(r"[^\W\d]", text)
-    if "\n" in text or (text and not text.startswith("#") and not is_sentence):
-        raise InputError(
-            f"Line {lines_before + row.number} of {name} has {limits.count(row.actual_columns, 'cell')} where the "
-            f"table has {row.expected_columns}: “{row.text:.80}”. The file may be cut short, or a cell may need quotes."
-        )
-    return text and f"“{text:.60}”"
+@dataclass
+class _Splitter:
+    """Splits one file's blocks into cells, in order. Arrow takes regular blocks, and the csv module all others."""
+
+    name: str
+    separator: str
+    columns: list[str]
+    lines_before: int
+    rows_before: int = 0
+    remarks: list[str] = field(default_factory=list)
+    misfits: dict[int, str] = field(default_factory=dict)
+    """As `grid.data_rows` takes them."""
+
+    def split(self, text: str) -> pa.Table:
+        with limits.reading(self.name, "a table"):
+            batch = self._at_once(text)
+            if batch is None:
+                batch = self._row_by_row(text)
+        self.lines_before += text.count("\n") or text.count("\r")
+        self.rows_before += len(batch)
+        return batch
+
+    def _at_once(self, text: str) -> pa.Table | None:
+        # Arrow would take spaces before an opening quote for part of the text.
+        if self.separator == " " or ('"' in text and f'{self.separator} "' in text):
+            return None
+        content = text.encode()
+        try:
+            batch = pyarrow.csv.read_csv(
+                pa.BufferReader(content),
+                pyarrow.csv.ReadOptions(column_names=self.columns, block_size=len(content) + 1, use_threads=False),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.columns, pa.string()), check_utf8=False),
+            )
+        except pa.ArrowInvalid:  # A row of another width.
+            return None
+        self._check_closed(text, batch.columns[-1][-1].as_py())
+        return batch
+
+    def _row_by_row(self, text: str) -> pa.Table:
+        lines, width = _lines(text), len(self.columns)
+        numbered_rows = list(_numbered_rows(lines, self.separator))
+        self._check_closed(text, "".join(numbered_rows[-1][1][-1:]))
+        rows = []
+        for line, cells in numbered_rows:
+            if len(cells) == width:
+                rows.append(cells)
+                continue
+            written = self.separator.join(cells).strip(self.separator + _FILLER)
+            if not written:
+                rows.append([""] * width)
+            elif _is_remark(written, cells):
+                self.remarks.append(f"“{written:.60}”")
+            else:
+                self.misfits[self.rows_before + len(rows)] = (
+                    f"Line {self.lines_before + line + 1} of {self.name} has {limits.count(len(cells), 'cell')} where "
+                    f"the table has {width}: “{written:.80}”. The file may be cut short, or a cell may need quotes."
+                )
+                padded = cells + [""] * width
+                rows.append([*padded[: width - 1], " ".join(cells[width - 1 :])])
+        return grid.text_table(rows, self.columns)
+
+    def _check_closed(self, text: str, last_cell: str) -> None:
+        """A quote that is never closed swallows all later rows into one last cell, and neither parser minds."""
+        first, *later = last_cell.strip().splitlines() or [""]
+        if later and text.count('"') % 2 and not text.rstrip().endswith('"'):
+            raise InputError(f"A quote in {self.name} is never closed. It opens at “{first:.60}”.")
 
 
-def _check_quotes(name: str, batch: pa.Table, separator: str) -> None:
-    """A quote that is never closed swallows all later rows into one last cell, and Arrow does not mind."""
-    first, *later = batch.columns[-1][-1].as_py().split("\n")
-    if len(later) > 1 and not later[-1] and later[0].count(separator) >= batch.num_columns - 1:
-        raise InputError(f"A quote in {name} is never closed. It opens at “{first:.60}”.")
+def _is_remark(written: str, cells: list[str]) -> bool:
+    """Whether a line is a comment or a sentence, which may stand anywhere in a table."""
+    is_sentence = len(cells) == 1 and " " in written and bool(re.search(r"[^\W\d]", written))
+    return "\n" not in written and (written.startswith("#") or is_sentence)

@@ -1,18 +1,17 @@
 """A table's cells, without the blank rows, totals and footnotes that lie among them."""
 
-import itertools
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from core.base.errors import InputError
+from core.data import limits
 from core.data.options import Decimal, Kind
-from core.data.tables.header import VALUE, name_columns
-
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合计|总计)\s*:?", re.IGNORECASE)
+from core.data.tables.footer import TAIL_ROWS, footer_start
+from core.data.tables.header import name_columns
 
 
 @dataclass(frozen=True)
@@ -42,23 +41,58 @@ class Cells:
         return cls(name, table.column_names, lambda _: iter([table]), list(notes), kinds or {})
 
 
-def data_rows(batches: Iterator[pa.Table], header: Sequence[str], notes: list[str]) -> Iterator[pa.Table]:
-    """Batches of text without blank rows, repeats of the header, or a footer. `notes` is told of each."""
-    blanks = repeats = 0
-    for batch, following in itertools.pairwise(itertools.chain(batches, [None])):
-        assert batch is not None
-        blank = _rows_equal(batch, [""] * batch.num_columns)
+def text_table(rows: Sequence[Sequence[str]], columns: list[str]) -> pa.Table:
+    """Rows of text, each with one cell a column."""
+    return pa.table([pa.array([row[place] for row in rows], pa.string()) for place in range(len(columns))], columns)
+
+
+def data_rows(
+    batches: Iterator[pa.Table], header: Sequence[str], notes: list[str], misfits: Mapping[int, str]
+) -> Iterator[pa.Table]:
+    """Batches of text without blank rows, repeats of the header, or a footer. `notes` is told of each.
+
+    misfits: by position, the error for each row that had the wrong number of cells, which only a footer may have.
+    It may grow as the batches are read.
+    """
+    blanks = repeats = passed = 0
+    for batch, blank in _without_footer(batches, notes):
+        passed += len(batch)
+        if misfits and min(misfits) < passed:
+            raise InputError(misfits[min(misfits)])
         repeat = _rows_equal(batch, header) & ~blank if len(header) > 1 else np.zeros_like(blank)
-        kept = ~(blank | repeat)
-        if following is None:
-            for position in _footer(batch, blank):
-                kept[position] = False
-                notes.append(f"Skipped below the table: “{' '.join(_texts(batch, position)).strip():.120}”.")
-            blank = blank[: np.flatnonzero(kept).max(initial=0)]
         blanks, repeats = blanks + blank.sum(), repeats + repeat.sum()
+        kept = ~(blank | repeat)
         yield batch if kept.all() else batch.filter(kept)
-    notes += [f"Blank rows skipped: {blanks:,}."] if blanks else []
-    notes += [f"Repeats of the header skipped: {repeats:,}."] if repeats else []
+    if blanks:
+        notes.append(f"Blank rows skipped: {blanks:,}.")
+    if repeats:
+        notes.append(f"Repeats of the header skipped: {repeats:,}.")
+
+
+def _without_footer(batches: Iterator[pa.Table], notes: list[str]) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    """The rows down to the last one of data, and which are blank. A batch's tail waits to see if more rows follow."""
+    held = next(batches, None)
+    if held is None:
+        return
+    blank = _blank_rows(held)
+    for batch in batches:
+        cut = np.flatnonzero(~blank)[-TAIL_ROWS:].min(initial=len(held))
+        if cut:
+            yield held.slice(0, cut), blank[:cut]
+        held, blank = pa.concat_tables([held.slice(cut), batch]), np.concatenate([blank[cut:], _blank_rows(batch)])
+    tail = np.flatnonzero(~blank)[-TAIL_ROWS:]
+    columns = [column.to_pylist() for column in held.take(tail).columns]
+    rows = [[cell.strip() for cell in row] for row in zip(*columns, strict=True)]
+    start = footer_start(rows, [position > 0 and blank[position - 1] for position in tail])
+    if start < len(rows):
+        texts = [f"“{' '.join(' '.join(row).split()):.120}”" for row in rows[start:]]
+        notes.append(f"Skipped below the table: {limits.some(texts)}.")
+    end = tail[start - 1] + 1 if start else 0
+    yield held.slice(0, end), blank[:end]
+
+
+def _blank_rows(batch: pa.Table) -> np.ndarray:
+    return _rows_equal(batch, [""] * batch.num_columns)
 
 
 def _rows_equal(batch: pa.Table, cells: Sequence[str]) -> np.ndarray:
@@ -68,24 +102,3 @@ def _rows_equal(batch: pa.Table, cells: Sequence[str]) -> np.ndarray:
         if not same.any():
             break
     return same
-
-
-def _texts(batch: pa.Table, position: int) -> list[str]:
-    return [column[position].as_py().strip() for column in batch.columns]
-
-
-def _footer(batch: pa.Table, blank: np.ndarray) -> list[int]:
-    """The last rows, if they are a total, or remarks that a blank row sets apart from the table."""
-    last = np.flatnonzero(~blank)[-10:].tolist()
-    footer: list[int] = []
-    remarks: list[int] = []
-    for position in reversed(last[1:]):
-        cells = [cell for cell in _texts(batch, position) if cell]
-        if _TOTAL.fullmatch(cells[0]) and sum(cells[0] in _texts(batch, other) for other in last) == 1:
-            return [position, *remarks]
-        if batch.num_columns == 1 or len(cells) > 1 or VALUE.fullmatch(cells[0]):
-            break
-        remarks = [position, *remarks]
-        if blank[position - 1]:
-            footer = remarks
-    return footer

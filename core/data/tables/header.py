@@ -5,11 +5,16 @@ import itertools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from core.base.errors import InputError
+from core.data import limits
+
+# The csv module stops at cells of 128 kB, and a whole line is one cell while a wrong separator is being tried.
+csv.field_size_limit(limits.DECODED_BYTES)
 
 HEAD_ROWS = 200
+"""Twice the furthest row that --header-row may name, so that rows of data are seen under it."""
 MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "<na>", "nat", "null", "none", "nil", "missing", "?", "-", "--", "–", "—", "."),
     *("\\n", "#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
@@ -18,10 +23,21 @@ MISSING = (
 VALUE = re.compile(r"[^\w]*\d[\d\W]*([eE][-+]?\d+|T[\d:.+-]+Z?)?")
 # A comma comes last because it also turns up inside the numbers of files with the other separators.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ","}
+_SPACED_NUMBERS = re.compile(r"(^|\s)-?[\d.]+(e[-+]?\d+)?\s+-?[\d.]+(e[-+]?\d+)?(\s|$)", re.IGNORECASE)
+_GROUPED_DIGITS = re.compile(r"-?\d{1,3}(\s\d{3})*(\.\d+)?")
 
 
-def usual_width(rows: list[list[str]]) -> int:
+def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """The cells of each row. A space stands for any run of spaces and tabs."""
+    if separator == " ":
+        lines = (" ".join(line.split()) for line in lines)
+        return csv.reader(lines, delimiter=" ")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
     widths = Counter(len(row) for row in rows if "".join(row).strip())
+    # Titles and notes are mostly one cell, so such lines count half.
     return max(widths, key=lambda width: (widths[width] * min(width, 2), width), default=0)
 
 
@@ -32,19 +48,29 @@ def find_separator(lines: list[str]) -> str:
         width = usual_width(rows)
         return sum(len(row) == width for row in rows) if width > 1 else 0
 
-    splits = {mark: list(csv.reader(lines, delimiter=mark)) for mark in SEPARATORS.values()}
-    best = max(splits, key=lambda mark: agreement(splits[mark]))
+    agreements = {mark: agreement(list(split_lines(lines, mark))) for mark in SEPARATORS.values()}
+    best = max(agreements, key=agreements.__getitem__)
     filled = [line.strip() for line in lines if line.strip()]
-    if agreement(splits[best]) < min(2, len(filled)):
-        spaced = [line.split() for line in filled]
-        numbers = all(
-            re.search(r"(^|\s)-?[\d.]+(e[-+]?\d+)?\s+-?[\d.]+(e[-+]?\d+)?(\s|$)", line) for line in filled[1:]
-        )
-        return " " if numbers and agreement(spaced) == len(filled) else ","
+    if agreements[best] < min(2, len(filled)):
+        return " " if _is_spaced(filled) else ","
     # One name above cells like 1,5 is a single column with decimal commas.
     if best == "," and "," not in filled[0] and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in filled[1:]):
         return ";"
     return best
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    """Whether most lines hold numbers with only spaces between them, and are as wide as the first."""
+    rows = list(split_lines(lines, " "))
+    width = usual_width(rows)
+    has_row_names = lines[0].startswith('"') and len(rows[0]) == width - 1  # As R writes them.
+    if width < 2 or not (len(rows[0]) == width or has_row_names):
+        return False
+    even = sum(len(row) == width for row in rows[1:])
+    if even < len(rows) - 1 and all(_GROUPED_DIGITS.fullmatch(line) for line in lines[1:]):
+        return False
+    numbers = sum(bool(_SPACED_NUMBERS.search(line)) for line in lines[1:])
+    return len(rows) == 1 or min(even, numbers) > (len(rows) - 1) / 2
 
 
 def name_columns(header: Sequence[str]) -> list[str]:
@@ -72,14 +98,16 @@ def find_header(name: str, rows: Sequence[Sequence[str]], stated: int | None) ->
         if stated > len(rows):
             raise InputError(f"{name} has no row {stated}.")
         return stated - 1 if stated else None, stated
-    wide = [position for position, cells in enumerate(filled) if cells > max(filled) / 2]
+    # A note full of commas can have more cells than the table.
+    most = min(max(filled), usual_width(rows))
+    wide = [position for position, cells in enumerate(filled) if cells > most / 2]
     body = [[cell.strip() for cell in rows[position]] for position in wide]
     lower = body[max(1, len(body) // 2) :]
     numeric = [
         place for place, cells in enumerate(itertools.zip_longest(*lower, fillvalue="")) if _mostly_values(cells)
     ]
-    skipped = _counts_columns(body, numeric)
-    first = next((position for position in wide[skipped:] if _is_data(rows[position], numeric)), len(rows))
+    candidates = wide[1:] if _counts_columns(body, numeric) else wide
+    first = next((position for position in candidates if _is_data(rows[position], numeric)), len(rows))
     above = [position for position in wide if position < first]
     if not above:
         # Sparse rows of data may come before the first wide one.
@@ -88,9 +116,15 @@ def find_header(name: str, rows: Sequence[Sequence[str]], stated: int | None) ->
     # A blank row sets a title or an instrument's settings apart from the table.
     gap = max((position for position in range(first) if not filled[position]), default=0) if numeric else 0
     above = [position for position in above if position > gap or not gap] or above
-    # pandas and R leave the name of their column of row numbers blank.
-    header = max(above, key=lambda position: filled[position] + (not rows[position][0].strip()))
-    return header, header + 1 + (header + 1 < first and _is_units(rows[header + 1], numeric))
+    header = max(above, key=lambda position: _named_columns(rows[position]))
+    if header + 1 < first and _is_units(rows[header + 1], numeric):
+        return header, header + 2
+    return header, header + 1
+
+
+def _named_columns(row: Sequence[str]) -> int:
+    """pandas and R leave the name of their column of row numbers blank, so the first column always counts."""
+    return 1 + sum(bool(cell.strip()) for cell in row[1:])
 
 
 def _mostly_values(cells: Sequence[str]) -> bool:
@@ -110,6 +144,7 @@ def _counts_columns(rows: list[list[str]], numeric: list[int]) -> bool:
     if not first or not all(map(str.isdecimal, first)):
         return False
     counts_up = all(int(right) - int(left) == 1 for left, right in itertools.pairwise(first))
+    # Four in a row are unlikely to count up by chance. The number is a judgement.
     stands_out = len(first) >= 4 or not any(all(map(str.isdecimal, row)) for row in rest)
     return counts_up and stands_out and (first[0] in ("0", "1") or (len(first) > 1 and len(first[0]) == 4))
 

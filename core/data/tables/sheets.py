@@ -1,7 +1,9 @@
 """Tables that are not delimited text: workbooks, Parquet, ARFF, arrays and data frames."""
 
 import datetime
+import io
 import re
+import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -27,30 +29,26 @@ from core.data.text import decode
 if TYPE_CHECKING:
     import pandas as pd
     from pyarrow.parquet import ParquetFile
+    from python_calamine import CalamineWorkbook
 
 
 def from_rows(name: str, rows: Sequence[Sequence[str]], options: DataOptions) -> grid.Cells:
-    """The table in a sheet of text."""
+    """The table in a sheet of text, whose rows are all of one width."""
     header, start = find_header(name, rows[:HEAD_ROWS], options.header_row)
-    width = max(map(len, rows))
-    limits.check_table(name, len(rows), width)
-    titles = numbered(width) if header is None else [*rows[header], *[""] * width][:width]
-    columns = name_columns(titles)
-    texts = [pa.array([row[at] if at < len(row) else "" for row in rows[start:]], pa.string()) for at in range(width)]
+    limits.check_table(name, len(rows), len(rows[0]))
+    titles = numbered(len(rows[0])) if header is None else rows[header]
     notes = heading_notes(rows, header, start)
-    table = pa.concat_tables(grid.data_rows(iter([pa.table(texts, columns)]), titles, notes))
-    return grid.Cells.held(name, table, notes)
+    body = grid.text_table(rows[start:], name_columns(titles))
+    return grid.Cells.held(name, pa.concat_tables(grid.data_rows(iter([body]), titles, notes, {})), notes)
 
 
 def read_workbook(entry: Entry, options: DataOptions) -> grid.Cells:
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     with limits.reading(entry.name, "a workbook"):
-        if entry.suffix != ".xls":
-            _check_extent(entry)
-        with entry.open() as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        book = _open_workbook(entry)
+        worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        visible = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
         candidates = [_sheet_named(entry.name, book.sheet_names, options.sheet)] if options.sheet else visible
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates)
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
@@ -62,6 +60,31 @@ def read_workbook(entry: Entry, options: DataOptions) -> grid.Cells:
     return replace(cells, notes=note + cells.notes, sheet=sheet.name)
 
 
+def _open_workbook(entry: Entry) -> "CalamineWorkbook":
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    content = entry.read()
+    if not content.startswith(b"PK"):  # Excel's old format, whatever the file's ending says.
+        return CalamineWorkbook.from_filelike(io.BytesIO(content))
+    with open_zip(entry.name, io.BytesIO(content)) as archive:
+        _check_extent(entry.name, archive)
+        try:
+            return CalamineWorkbook.from_filelike(io.BytesIO(content))
+        except CalamineError:
+            return CalamineWorkbook.from_filelike(_repacked(entry.name, archive))
+
+
+def _repacked(name: str, archive: zipfile.ZipFile) -> io.BytesIO:
+    """calamine refuses a zip whose two records of a member differ in small ways, which Excel and zipfile overlook."""
+    limits.check(name, sum(member.file_size for member in archive.infolist()), limits.DECODED_BYTES, "bytes unpacked")
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as copy:
+        for member in dict.fromkeys(archive.namelist()):
+            copy.writestr(member.replace("\\", "/"), archive.read(member))
+    packed.seek(0)
+    return packed
+
+
 def _sheet_named(book: str, names: list[str], wanted: str) -> str:
     """As in Excel, letter case does not count. Nor do spaces at either end, which nobody can see on a tab."""
     alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
@@ -70,23 +93,22 @@ def _sheet_named(book: str, names: list[str], wanted: str) -> str:
     return wanted if wanted in alike else alike[0]
 
 
-def _check_extent(entry: Entry) -> None:
+def _check_extent(name: str, archive: zipfile.ZipFile) -> None:
     """The reader sets aside room for the whole rectangle up to a sheet's farthest cell, however empty it is."""
-    with entry.open() as stream, open_zip(entry.name, stream) as archive:
-        for member in archive.infolist():
-            if member.filename.endswith(".xml"):
-                limits.check(entry.name, member.file_size, limits.DECODED_BYTES, "bytes unpacked")
-                content = archive.read(member)
-                last_value = max(content.rfind(b"<v>"), content.rfind(b"<is>"), 0)
-                last_row = re.search(rb'<c r="[A-Z]+(\d+)"', content[content.rfind(b"<c ", 0, last_value) :][:40])
-                rows = int(last_row[1]) if last_row else 0
-                letters = set(re.findall(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>', content))
-                width = max((_column_number(name) for name in letters), default=26)
-                limits.check(entry.name, rows * width, limits.SHEET_CELLS, "cells up to its farthest one")
+    for member in archive.infolist():
+        if member.filename.endswith(".xml"):
+            limits.check(name, member.file_size, limits.DECODED_BYTES, "bytes unpacked")
+            content = archive.read(member)
+            last_value = max(content.rfind(b"<v>"), content.rfind(b"<is>"), 0)
+            last_row = re.match(rb'<c r="[A-Z]+(\d+)"', content[content.rfind(b"<c ", 0, last_value) :])
+            rows = int(last_row[1]) if last_row else 0
+            letters = set(re.findall(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>', content))
+            width = max(map(_column_number, letters), default=_column_number(b"Z"))
+            limits.check(name, rows * width, limits.SHEET_CELLS, "cells up to its farthest one")
 
 
 def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _as_text(cell: Any) -> str:
