@@ -1,0 +1,1 @@
+"""Proofs that no small change flips a prediction, by linear bound propagation (CROWN; Zhang et al., 2018)."""

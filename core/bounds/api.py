@@ -1,0 +1,104 @@
+"""Proved radii and certified accuracy."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from core.base.norms import Norm
+from core.bounds.capture import capture
+from core.bounds.graph import NoProof
+from core.bounds.propagate import PASS, Plan, Propagation
+from core.bounds.region import Region
+from core.bounds.search import largest_radius
+from core.models.classifier import Classifier
+
+__all__ = ["NoProof", "Prover"]
+
+
+@contextmanager
+def _true_float32(device: torch.device) -> Iterator[None]:
+    """No gradients, and none of the shorter formats that PyTorch may put in the place of float32."""
+    backends = torch.backends
+    switches = (backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul, backends.mkldnn.conv)  # type: ignore[attr-defined]
+    before = [switch.fp32_precision for switch in switches]
+    try:
+        for switch in switches:
+            switch.fp32_precision = "ieee"
+        with torch.no_grad(), torch.autocast(device.type, enabled=False):
+            yield
+    finally:
+        for switch, precision in zip(switches, before, strict=True):
+            switch.fp32_precision = precision
+
+
+class Prover:
+    """Proves that no change within a radius, and within the model's bounds, lets another class reach a class's logit.
+
+    It works on the model's device, from the weights as they are when it is made. Raises NoProof.
+    A `scale` (input-shaped, ≥ 0) measures a change as ‖δ / scale‖, and a scale of 0 freezes that value.
+    """
+
+    def __init__(self, model: Classifier) -> None:
+        self._bounds, self._device = model.bounds, model.mean.device
+        with _true_float32(self._device):
+            self._plan = Plan(capture(model), torch.zeros(model.input_shape, device=self._device))
+
+    def radii(
+        self,
+        inputs: Tensor,
+        classes: Tensor,
+        norm: Norm,
+        *,
+        targets: Tensor | None = None,
+        upper: Tensor | None = None,
+        scale: Tensor | None = None,
+    ) -> Tensor:
+        """(B,): the proved radius of each input, against every other class or only against its entry in `targets`.
+
+        It is 0 where the class does not lead. It never exceeds `upper` (B,), an attack's distance or a cap; without
+        one, it is infinite where no change at all can close the lead.
+        """
+        caps = [math.inf] * len(inputs) if upper is None else upper.nan_to_num(math.inf, math.inf).tolist()
+        with _true_float32(self._device):
+            problems = self._problems(inputs, classes, norm, targets, scale)
+            radii = [largest_radius(*problem, cap) for problem, cap in zip(problems, caps, strict=True)]
+        return torch.tensor(radii, dtype=torch.float32, device=inputs.device)
+
+    def holds(self, inputs: Tensor, classes: Tensor, norm: Norm, eps: float, *, scale: Tensor | None = None) -> Tensor:
+        """(B,) bool: whether each input is proved to keep its class under every change of at most `eps`."""
+        with _true_float32(self._device):
+            proved = [_holds(*problem, eps) for problem in self._problems(inputs, classes, norm, None, scale)]
+        return torch.tensor(proved, dtype=torch.bool, device=inputs.device)
+
+    def cost(self, norm: Norm) -> float:
+        """About how many multiply-adds one input's radius takes. One core does about 2e10 of them in a second.
+
+        `holds` takes at most about a third of that for an input.
+        """
+        plan = self._plan
+        rows = sum(
+            plan.graph[number].size * work
+            for number, work in plan.work.items()
+            if norm != "inf" or number not in plan.exact_in_box
+        )
+        one_pass = sum(node.size * (getattr(node.layer, "multiplications", 0) + PASS) for node in plan.graph)
+        return 2 * rows + 6 * (plan.graph[-1].size + 10) * one_pass + 3e7 * len(plan.graph)
+
+    def _problems(
+        self, inputs: Tensor, classes: Tensor, norm: Norm, targets: Tensor | None, scale: Tensor | None
+    ) -> Iterator[tuple[Propagation, Region]]:
+        everyone = torch.arange(self._plan.graph[-1].size, device=self._device)
+        for place, (x, own) in enumerate(zip(inputs, classes.tolist(), strict=True)):
+            x = x.to(self._device, torch.float32)
+            rivals = everyone[everyone != own] if targets is None else everyone[int(targets[place])][None]
+            yield Propagation(self._plan, x, own, rivals), Region.around(x, self._bounds, norm, scale)
+
+
+def _holds(propagation: Propagation, region: Region, eps: float) -> bool:
+    if not bool((propagation.lead > 0).all()):
+        return False
+    ball = region.within(max(eps, 1e-12))
+    return any(propagation.bound(ball, cheap=cheap)[0].loss(ball) < 1 for cheap in (True, False))

@@ -1,0 +1,214 @@
+"""Layers that are not linear, and the straight lines that enclose each of them over a range of its inputs.
+
+Everything is measured from the unchanged input: δ is a value less its value there. That keeps rounding errors in
+proportion to the change, and takes every bias out of the bounds.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from core.bounds.rows import Rows, beside, coefficients, dot, with_coefficients
+
+
+class Range(NamedTuple):
+    """A layer's values (n,) at the unchanged input, and the least and the most that they can be, all in float64."""
+
+    centre: Tensor
+    low: Tensor
+    high: Tensor
+
+
+Substitution = Callable[[Rows], tuple[list[Rows], Tensor]]
+"""Turns rows A on a layer's δ into rows Bᵢ on its inputs' δᵢ and a constant c (R,), with A·δ ≤ Σ Bᵢ·δᵢ + c."""
+
+
+class Nonlinear(ABC):
+    watched: tuple[int, ...] = (0,)
+    """The inputs on whose ranges the lines depend."""
+
+    @abstractmethod
+    def apply(self, *values: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def extremes(self, *ranges: Range) -> tuple[Tensor, Tensor]:
+        """The least and the most that each output can be."""
+
+    @abstractmethod
+    def relax(self, *ranges: Range) -> Substitution: ...
+
+    def bends(self, span: Range) -> Tensor:
+        """(n,) bool: where a narrower range of a watched input would give closer lines."""
+        return span.low < span.high
+
+
+class Lines:
+    """lower_slope·δx + lower ≤ δy ≤ upper_slope·δx + upper."""
+
+    def __init__(self, lower_slope: Tensor, lower: Tensor, upper_slope: Tensor, upper: Tensor) -> None:
+        self.slope, self.offset = lower_slope.float(), lower.float()
+        self.more_slope, self.more_offset = (upper_slope - lower_slope).float(), (upper - lower).float()
+
+    def __call__(self, rows: Rows) -> tuple[list[Rows], Tensor]:
+        values = coefficients(rows)
+        positive = values.clamp_min(0)
+        constant = dot(values, beside(rows, self.offset)) + dot(positive, beside(rows, self.more_offset))
+        moved = positive.mul_(beside(rows, self.more_slope)).addcmul_(values, beside(rows, self.slope))
+        return [with_coefficients(rows, moved)], constant
+
+
+@dataclass
+class Rectifier(Nonlinear):
+    """x where it is positive, and leak·x elsewhere: ReLU, leaky ReLU, PReLU and the absolute value."""
+
+    leak: Tensor | float = 0.0
+
+    def apply(self, *values: Tensor) -> Tensor:
+        return values[0].clamp_min(0) + self.leak * values[0].clamp_max(0)
+
+    def extremes(self, *ranges: Range) -> tuple[Tensor, Tensor]:
+        _, low, high = ranges[0]
+        least, most = self.apply(torch.stack([low, high, low.clamp_min(0).minimum(high)])).aminmax(dim=0)
+        return least, most
+
+    def bends(self, span: Range) -> Tensor:
+        return (span.low < 0) & (span.high > 0)
+
+    def relax(self, *ranges: Range) -> Substitution:
+        """Above ReLU lies its chord. Below it lies whichever of 0 and x leaves the smaller area."""
+        centre, low, high = ranges[0]
+        bends, active = self.bends(ranges[0]), centre.clamp_min(0)
+        lower_slope = (high > -low).double()
+        upper_slope = torch.where(bends, high / (high - low), lower_slope)
+        lower = lower_slope * centre - active
+        upper = torch.where(bends, upper_slope * (centre - low) - active, 0)
+        if isinstance(self.leak, float) and self.leak == 0:
+            return Lines(lower_slope, lower, upper_slope, upper)
+        # The layer is leak·x + (1 − leak)·ReLU(x), so the lines swap where the leak is above 1.
+        share = 1 - torch.as_tensor(self.leak, dtype=centre.dtype, device=centre.device)
+        below = (self.leak + share * lower_slope, share * lower)
+        above = (self.leak + share * upper_slope, share * upper)
+        pairs = zip((*below, *above), (*above, *below), strict=True)
+        return Lines(*(torch.where(share >= 0, kept, swapped) for kept, swapped in pairs))
+
+
+class Maximum(Nonlinear):
+    """Of inputs a, b and a − b: max(a, b) = b + ReLU(a − b).
+
+    Neighbouring pixels move together, so their difference has a far narrower range than their own ranges suggest.
+    """
+
+    watched = (2,)
+
+    def apply(self, *values: Tensor) -> Tensor:
+        return values[0].maximum(values[1])
+
+    def extremes(self, *ranges: Range) -> tuple[Tensor, Tensor]:
+        return ranges[0].low.maximum(ranges[1].low), ranges[0].high.maximum(ranges[1].high)
+
+    def bends(self, span: Range) -> Tensor:
+        return Rectifier().bends(span)
+
+    def relax(self, *ranges: Range) -> Substitution:
+        lines = Rectifier().relax(ranges[2])
+
+        def substitute(rows: Rows) -> tuple[list[Rows], Tensor]:
+            (first,), constant = lines(rows)
+            return [first, with_coefficients(rows, coefficients(rows) - coefficients(first))], constant
+
+        return substitute
+
+
+class Product(Nonlinear):
+    """a·b. With midpoints m and half-widths r, it is within r_a·r_b of m_b·a + m_a·b − m_a·m_b."""
+
+    watched = (0, 1)
+
+    def apply(self, *values: Tensor) -> Tensor:
+        return values[0] * values[1]
+
+    def extremes(self, *ranges: Range) -> tuple[Tensor, Tensor]:
+        least, most = torch.stack([a * b for a in ranges[0][1:] for b in ranges[1][1:]]).aminmax(dim=0)
+        return least, most
+
+    def relax(self, *ranges: Range) -> Substitution:
+        a, b = ranges
+        middle_a, middle_b = (a.low + a.high) / 2, (b.low + b.high) / 2
+        offset = ((a.centre - middle_a) * (middle_b - b.centre)).float()
+        error = ((a.high - a.low) * (b.high - b.low) / 4).float()
+
+        def substitute(rows: Rows) -> tuple[list[Rows], Tensor]:
+            values = coefficients(rows)
+            moved = [with_coefficients(rows, values * beside(rows, slope.float())) for slope in (middle_b, middle_a)]
+            return moved, dot(values, beside(rows, offset)) + dot(values.abs(), beside(rows, error))
+
+        return substitute
+
+
+@dataclass
+class Curve(Nonlinear):
+    """Any continuous function with |f″| ≤ `curvature` between its `kinks`.
+
+    It is sampled on a grid that includes the kinks. Between points h apart it strays from their chord by at most
+    curvature·h²/8, so a line that clears every point by that much clears the function.
+    """
+
+    function: Callable[[Tensor], Tensor]
+    curvature: float = 0.0
+    kinks: tuple[float, ...] = ()
+    name: str = ""
+    rises: bool = False
+    """Whether it never falls."""
+
+    def apply(self, *values: Tensor) -> Tensor:
+        return self.function(values[0])
+
+    def bends(self, span: Range) -> Tensor:
+        if self.curvature:
+            return span.low < span.high
+        kinks = span.low.new_tensor(self.kinks)[:, None]
+        return ((span.low < kinks) & (span.high > kinks)).any(0)
+
+    def extremes(self, *ranges: Range) -> tuple[Tensor, Tensor]:
+        if self.rises:
+            return self.function(ranges[0].low), self.function(ranges[0].high)
+        points, stray = self._grid(ranges[0])
+        least, most = self.function(points).aminmax(dim=1)
+        return least - stray, most + stray
+
+    def relax(self, *ranges: Range) -> Substitution:
+        centre, low, high = (value[:, None] for value in ranges[0])
+        points, stray = self._grid(ranges[0])
+        middle, gap = (low + high) / 2, (high - low) / 256
+        left, right = points.minimum(middle - gap), points.maximum(middle + gap)
+        at_left, at_right = self.function(left), self.function(right)
+        rise, run = self.function(points) - self.function(centre), points - centre
+        lower_slope = _slope_below(left, at_left, right, at_right)
+        upper_slope = -_slope_below(left, -at_left, right, -at_right)
+        lower, upper = (rise - lower_slope * run).amin(1) - stray, (rise - upper_slope * run).amax(1) + stray
+        return Lines(lower_slope[:, 0], lower, upper_slope[:, 0], upper)
+
+    def _grid(self, span: Range) -> tuple[Tensor, Tensor]:
+        """Points (n, g) in each range, and how far (n,) the function can stray between them."""
+        cells = 48 if self.curvature else 1
+        low, high = span.low[:, None], span.high[:, None]
+        even = low.lerp(high, torch.linspace(0, 1, cells + 1, dtype=low.dtype, device=low.device))
+        points = torch.cat([even, low.new_tensor(self.kinks).clamp(low, high)], 1)
+        return points, self.curvature * ((span.high - span.low) / cells) ** 2 / 8
+
+
+def _slope_below(left: Tensor, at_left: Tensor, right: Tensor, at_right: Tensor) -> Tensor:
+    """(n, 1): the slope of the points' lower hull between the left and the right ones, which leaves the least area.
+
+    Each end of the chord moves in turn to where it touches. Soundness does not depend on the slope.
+    """
+    x, y = right[:, :1], at_right[:, :1]
+    for _ in range(3):
+        end = ((y - at_left) / (x - left)).argmax(1, keepdim=True)
+        slope, end = ((at_right - at_left.gather(1, end)) / (right - left.gather(1, end))).min(1, keepdim=True)
+        x, y = right.gather(1, end), at_right.gather(1, end)
+    return slope.nan_to_num(0, 0, 0)
