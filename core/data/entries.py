@@ -24,7 +24,13 @@ PARQUET = (".parquet", ".pq")
 TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
 TABLES = (*TEXT, *WORKBOOKS, *PARQUET, ".arff")
 
-_CLUTTER = re.compile(r"(^|/)(\.[^/]|~\$|__MACOSX(/|$)|(Thumbs\.db|desktop\.ini)$)", re.IGNORECASE)
+_CLUTTER = re.compile(
+    r"(^|/)(\.[^/]|~\$|(__MACOSX|@eaDir|\$RECYCLE\.BIN)(/|$)|((eh)?Thumbs\.db|desktop\.ini|Icon\r)$)", re.IGNORECASE
+)
+_ZIP_ENCRYPTED, _ZIP_NAME_IS_UTF8 = 1 << 0, 1 << 11
+_ZIP_FROM_UNIX = 3
+"""The two flags and this number are from the zip specification."""
+_UNDECODED_AS_LATIN_1 = {0xDC00 + byte: byte if byte >= 0xA0 else f"%{byte:X}" for byte in range(0x80, 0x100)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +61,13 @@ def stem_of(name: str) -> str:
     return name.replace("\\", "/").rpartition("/")[2].rsplit(".", 1)[0]
 
 
+def safe_name(name: str) -> str:
+    """A file's name that can be written as UTF-8. Bytes that are not UTF-8 become their Latin-1 letters."""
+    if name.isascii():
+        return name
+    return name.encode(errors="surrogateescape").decode(errors="surrogateescape").translate(_UNDECODED_AS_LATIN_1)
+
+
 def list_entries(path: Path) -> list[Entry]:
     """Every file in a file, archive or folder, by name, without what operating systems leave lying about."""
     if path.is_dir():
@@ -69,8 +82,9 @@ def list_entries(path: Path) -> list[Entry]:
         _check_size(path)
         entries = _members(path) if path.name.lower().endswith(ARCHIVES) else [Entry(path.name, _opener(path))]
     if not entries:
-        raise InputError(f"{path.name} holds no files.")
-    limits.check(path.name, len(entries), limits.FILES, "files")
+        raise InputError(f"{safe_name(path.name)} holds no files.")
+    limits.check(safe_name(path.name), len(entries), limits.FILES, "files")
+    entries = [Entry(safe_name(entry.name), entry.open) for entry in entries]
     return sorted(map(_without_gzip, _without_shared_folders(entries)), key=lambda entry: entry.name)
 
 
@@ -87,8 +101,8 @@ def _opener(path: str | Path) -> Callable[[], Any]:
 
 def _check_size(path: Path) -> None:
     if not path.stat().st_size:
-        raise InputError(f"{path.name} is empty.")
-    limits.check(path.name, path.stat().st_size, limits.FILE_BYTES, "bytes")
+        raise InputError(f"{safe_name(path.name)} is empty.")
+    limits.check(safe_name(path.name), path.stat().st_size, limits.FILE_BYTES, "bytes")
 
 
 def _walk(folder: str, prefix: str, above: tuple[str, ...] = ()) -> Iterator[Entry]:
@@ -105,19 +119,30 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...] = ()) -> Iterator[Ent
 
 
 def _members(path: Path) -> list[Entry]:
-    with limits.reading(path.name, "an archive"):
+    with limits.reading(safe_name(path.name), "an archive"):
         members = _zip_members(path) if path.suffix.lower() == ".zip" else _tar_members(path)
         return [member for member in members if not _CLUTTER.search(member.name)]
 
 
 def _zip_members(path: Path) -> Iterator[Entry]:
-    archive = open_zip(path.name, path)
+    archive = open_zip(safe_name(path.name), path)
     for info in archive.infolist():
-        name = _member_name(path, info.filename, is_link=stat.S_ISLNK(info.external_attr >> 16))
-        if info.flag_bits & 1:
-            raise InputError(f"{path.name} is protected by a password. Pack it again without one.")
+        name = _member_name(path, _zip_name(info), is_link=stat.S_ISLNK(info.external_attr >> 16))
+        if info.flag_bits & _ZIP_ENCRYPTED:
+            raise InputError(f"{safe_name(path.name)} is protected by a password. Pack it again without one.")
         if not name.endswith("/"):
             yield Entry(name, partial(archive.open, info))
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """macOS and Linux store a name's bytes without the flag for UTF-8, and zipfile then takes them for DOS text."""
+    if info.flag_bits & _ZIP_NAME_IS_UTF8 or info.filename != info.orig_filename:
+        return info.filename
+    stored = info.filename.encode("cp437")
+    try:
+        return stored.decode()
+    except UnicodeDecodeError:
+        return stored.decode(errors="surrogateescape") if info.create_system == _ZIP_FROM_UNIX else info.filename
 
 
 def _tar_members(path: Path) -> Iterator[Entry]:
@@ -127,7 +152,7 @@ def _tar_members(path: Path) -> Iterator[Entry]:
         for info in archive:
             name = _member_name(path, info.name, is_link=not (info.isfile() or info.isdir()))
             unpacked += info.size
-            limits.check(path.name, unpacked, limits.DECODED_BYTES, "bytes unpacked")
+            limits.check(safe_name(path.name), unpacked, limits.DECODED_BYTES, "bytes unpacked")
             if stream := archive.extractfile(info):
                 yield Entry(name, partial(io.BytesIO, stream.read()))
 
@@ -136,7 +161,8 @@ def _member_name(archive: Path, name: str, is_link: bool) -> str:
     place = PureWindowsPath(name)
     if is_link or place.anchor or ".." in place.parts:
         cause = "is a link" if is_link else "lies outside the archive's own folder"
-        raise InputError(f"{archive.name} was refused: {name} {cause}. Pack the files themselves, from one folder.")
+        refusal = safe_name(f"{archive.name} was refused: {name} {cause}")
+        raise InputError(f"{refusal}. Pack the files themselves, from one folder.")
     return name.replace("\\", "/").removeprefix("./")
 
 

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from core.base.errors import InputError
 
+# Round numbers, chosen and not measured: far above ordinary data, and meant to refuse a damaged or hostile file before
+# it fills the memory. Pillow itself warns of images from 89 million pixels.
 FILE_BYTES = 4 * 10**9
 UNPACKED_BYTES = 8 * 10**9
 FILES = 2_000_000

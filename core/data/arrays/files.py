@@ -28,6 +28,9 @@ class Stored:
 
 _IDX_NAME = re.compile(r"idx\d?([-.]u?byte)?$|-ubyte$", re.IGNORECASE)
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+"""By the third byte of the file. The fourth is the number of dimensions, and each of those takes four more."""
+_MATLAB_HDF5 = 2
+"""SciPy's number for the format of MATLAB 7.3."""
 
 
 def is_idx(name: str) -> bool:
@@ -45,7 +48,10 @@ def list_arrays(entries: list[Entry]) -> dict[str, Stored]:
         with limits.reading(entry.name, "a file of arrays"):
             found = {".npz": _npz, ".npy": _npy, ".mat": _mat}.get(entry.suffix, _idx)(entry)
         for key, stored in found.items():
-            arrays[key if key and len(entries) == 1 else f"{entry.name} {key}".strip()] = stored
+            if key and len(entries) == 1:
+                arrays[key] = stored
+            else:
+                arrays[f"{entry.name} {key}".strip()] = stored
     return arrays
 
 
@@ -102,7 +108,7 @@ def _mat(entry: Entry) -> dict[str, Stored]:
         return array.toarray() if scipy.sparse.issparse(array) else array
 
     with entry.open() as stream:
-        if scipy.io.matlab.matfile_version(stream)[0] == 2:
+        if scipy.io.matlab.matfile_version(stream)[0] == _MATLAB_HDF5:
             return _hdf5_mat(entry, stream)
         shapes = {key: shape for key, shape, kind in scipy.io.whosmat(stream) if kind not in ("cell", "struct")}
     limits.check(entry.name, sum(map(math.prod, shapes.values())), limits.CELLS, "numbers")

@@ -21,6 +21,8 @@ _BACKGROUND = ("background", "_background_")
 _IGNORED = "__ignore__"
 # LabelMe's own converter draws lines and points at these sizes.
 _LINE_WIDTH, _POINT_RADIUS = 10, 5
+_FARTHEST = 10
+"""In image sides. A point beyond this is a slip, and a circle so large would be slow to draw. Not tuned."""
 _FEWEST_POINTS = {"polygon": 3, "oriented_rectangle": 4, "point": 1, "points": 1}
 
 ShapeType = Literal[
@@ -56,16 +58,15 @@ class Annotation(BaseModel):
         for shape in self.shapes:
             if len(shape.points) < _FEWEST_POINTS.get(shape.shape_type, 2):
                 raise InputError(f"The {shape.shape_type} labelled {shape.label} on {name} has too few points.")
-            number = IGNORE if shape.label == _IGNORED else classes.index(shape.label) if shape.label in classes else 0
-            _draw(mask, shape, number)
+            _draw(mask, shape, _class_number(shape.label, classes))
         return mask
 
 
-def read_annotation(entry: Entry) -> Annotation | None:
+def read_annotation(entry: Entry, encoding: str | None = None) -> Annotation | None:
     """None if the file is JSON of some other kind."""
-
+    text = decode(entry, encoding)
     try:
-        fields: Any = pydantic_core.from_json(decode(entry))
+        fields: Any = pydantic_core.from_json(text)
         return Annotation.model_validate(fields) if isinstance(fields, dict) and "shapes" in fields else None
     except ValidationError as error:
         first = error.errors()[0]
@@ -82,6 +83,12 @@ def class_names(annotations: list[Annotation]) -> tuple[str, ...]:
     return ("background", *sorted(labels))
 
 
+def _class_number(label: str, classes: tuple[str, ...]) -> int:
+    if label == _IGNORED:
+        return IGNORE
+    return classes.index(label) if label in classes else 0
+
+
 def _embedded(name: str, text: str) -> Entry:
     return Entry(name, lambda: io.BytesIO(base64.b64decode(text)))
 
@@ -89,7 +96,7 @@ def _embedded(name: str, text: str) -> Entry:
 def _draw(mask: Image.Image, shape: Shape, number: int) -> None:
     pen, points = ImageDraw.Draw(mask), shape.points
     corner, far_corner = np.min(points, axis=0).tolist(), np.max(points, axis=0).tolist()
-    if max(map(abs, corner + far_corner)) > 10 * max(mask.size):
+    if max(map(abs, corner + far_corner)) > _FARTHEST * max(mask.size):
         raise InputError(f"The {shape.shape_type} labelled {shape.label} lies far outside its image.")
     match shape.shape_type:
         case "polygon" | "oriented_rectangle":
