@@ -49,7 +49,7 @@ def compare_augmentations(
     progress(0.97, "Gathering the evidence")
 
     students = {arm: trained.students[arm, experiment.mask_size] for arm in config.arms}
-    arms = {arm: sum_up(experiment, students[arm], students.get("none")) for arm in config.arms}
+    arms = {arm: sum_up(students[arm]) for arm in config.arms}
     tallies = np.array([[student.tally for student in repeats] for repeats in students.values()])
     groups = None if experiment.groups is None else experiment.groups[experiment.testing]
     standings = Standings(

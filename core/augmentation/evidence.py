@@ -15,7 +15,6 @@ from core.augmentation.experiment import Experiment
 from core.augmentation.folds import kinds_of
 from core.augmentation.gan import resize
 from core.augmentation.labels import Teaching, class_similarity
-from core.augmentation.measures import auroc
 from core.augmentation.patches import TrainedGenerator
 from core.augmentation.regions import paste, square_side
 from core.augmentation.result import LabelEvidence, PatchEvidence, Predictions
@@ -84,7 +83,10 @@ def label_evidence(experiment: Experiment, teaching: Teaching, own: Dataset) -> 
     if not experiment.segments:
         counts = {"suspects": int(np.sum(doubt > 0.5)), "similarity": class_similarity(teaching.out_of_fold, given)}
     if planted.any():
-        counts["planted_auroc"] = auroc(doubt[experiment.training], planted[experiment.training])
+        # Slow to import, and only runs with planted labels need it.
+        from sklearn.metrics import roc_auc_score
+
+        counts["planted_auroc"] = roc_auc_score(planted[experiment.training], doubt[experiment.training])
         counts |= {"planted_found": int(np.sum(doubt[planted] > 0.5)), "planted_total": int(planted.sum())}
     return LabelEvidence(
         positions=rows if own.positions is None else own.positions[rows],

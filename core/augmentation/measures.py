@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage, stats
 
-from core.augmentation.labels import IGNORED, one_hot
+from core.augmentation.labels import IGNORED
 from core.augmentation.result import Score
 
 RESAMPLES = 300
@@ -35,18 +35,6 @@ def percent(totals: np.ndarray) -> np.ndarray:
 def top5_error(probabilities: np.ndarray, truth: np.ndarray) -> float:
     likeliest = np.argpartition(-probabilities, 4, axis=1)[:, :5]
     return 100 * float((likeliest != truth[:, None]).all(1).mean())
-
-
-def auroc(scores: np.ndarray, positive: np.ndarray) -> float:
-    """The chance that a positive scores above a negative, with ties counted as half."""
-    statistic = stats.mannwhitneyu(scores[positive], scores[~positive], method="asymptotic").statistic
-    return float(statistic / positive.sum() / (~positive).sum())
-
-
-def hard_auroc(probabilities: np.ndarray, truth: np.ndarray, hard: np.ndarray) -> float:
-    """Among the `hard` images, how well the true class's probability stands out from the other classes'."""
-    true_class = one_hot(truth[hard], probabilities.shape[1]) > 0
-    return 100 * auroc(probabilities[hard].ravel().astype(np.float64), true_class.ravel())
 
 
 def regions_found(predicted: np.ndarray, truth: np.ndarray) -> float | None:

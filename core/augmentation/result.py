@@ -11,10 +11,10 @@ from core.base.records import Array, Record
 from core.base.result import Result
 
 Measure = Literal["top1_error", "top5_error", "hard_auroc", "miou", "regions_found"]
+"""Only older stored runs hold `hard_auroc`. It is biased, so it has no title and no table shows it."""
 MEASURE_TITLES: dict[Measure, str] = {
     "top1_error": "Top-1 error (%)",
     "top5_error": "Top-5 error (%)",
-    "hard_auroc": "AUROC on hard images (%)",
     "miou": "mIoU (%)",
     "regions_found": "Regions found (%)",
 }
@@ -163,7 +163,11 @@ class AugmentResult(Result):
     def details(self) -> list[dict[str, Any]]:
         return [
             {"Recipe": ARM_TITLES[arm]}
-            | {MEASURE_TITLES[measure]: str(score) for measure, score in found.scores.items()}
+            | {
+                title: str(found.scores[measure])
+                for measure, title in MEASURE_TITLES.items()
+                if measure in found.scores
+            }
             | {"Seconds a repeat": round(sum(found.seconds.values()), 1)}
             for arm, found in self.arms.items()
         ]

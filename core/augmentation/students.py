@@ -19,8 +19,6 @@ class Student(Record):
     """Kept for the first repeat only."""
     tally: Array
     scores: dict[Measure, float]
-    probabilities: Array | None
-    """On the test images. Not kept for masks."""
     losses: list[float]
     seconds: dict[str, float]
 
@@ -53,22 +51,14 @@ def train_student(experiment: Experiment, trial: Trial, progress: Progress) -> S
         weights=weights_of(model.network) if trial.repeat == 0 else {},
         tally=tally,
         scores={measure: value for measure, value in scores.items() if value is not None},
-        probabilities=None if experiment.segments else probabilities,
         losses=losses,
         seconds=seconds,
     )
 
 
-def sum_up(experiment: Experiment, students: list[Student], plain: list[Student] | None) -> ArmResult:
-    """`plain` are the same repeats without augmentation. The images that they get wrong are the hard ones."""
+def sum_up(students: list[Student]) -> ArmResult:
+    """One arm's result, from the student of each repeat."""
     values = {measure: [student.scores[measure] for student in students] for measure in students[0].scores}
-    hard = [student.tally[:, 0, 0] > 0 for student in plain or []]
-    if hard and not experiment.segments and all(images.any() for images in hard):
-        truth = experiment.labels[experiment.testing]
-        values["hard_auroc"] = [
-            measures.hard_auroc(np.asarray(student.probabilities), truth, images)
-            for student, images in zip(students, hard, strict=True)
-        ]
     return ArmResult(
         scores={measure: measures.score(repeats) for measure, repeats in values.items()},
         losses=np.mean([student.losses for student in students], 0).tolist(),

@@ -21,7 +21,7 @@ from core.base.seeds import derive
 from core.runs.local_pool import LocalPool, pool_size
 from core.runs.spread import Spread
 
-CACHE_VERSION = 2
+CACHE_VERSION = 3
 """Raise this when what is trained changes, so that pieces kept from earlier runs are not reused."""
 FEWEST_POOL_STEPS = 3000
 """A shorter comparison would not win back the seconds that a pool takes to start."""

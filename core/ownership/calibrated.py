@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy import stats
 from torch import Tensor
 
 from core.base.progress import Progress
@@ -77,7 +78,8 @@ class Calibration:
             return found._replace(effect=found.effect * POINTS_A_LEVEL, half_width=found.half_width * POINTS_A_LEVEL)
 
         cells = np.full((len(asked), len(BANDS)), np.nan)
-        cells[np.arange(len(asked)), expected.argsort().argsort() * len(BANDS) // len(asked)] = scores
+        ranks = stats.rankdata(expected, method="ordinal").astype(int) - 1
+        cells[np.arange(len(asked)), ranks * len(BANDS) // len(asked)] = scores
         return gather_evidence(
             self.pool, asked, scores, test, cells, list(BANDS), queries=len(asked), labels_only=labels_only
         )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from scipy import special
+from scipy import special, stats
 from torch import Tensor
 
 from core.ownership.config import CHECK_LEVEL, FEWEST_EXAMPLES
@@ -107,7 +107,4 @@ def _texture(images: Tensor) -> Tensor:
 
 def _ranks(features: np.ndarray) -> np.ndarray:
     """Each column as centred mid-ranks in (−½, ½), so that no outlier can sway a test."""
-    columns = torch.from_numpy(np.ascontiguousarray(features.T))
-    ordered = columns.sort().values
-    below, not_above = (torch.searchsorted(ordered, columns, right=right) for right in (False, True))
-    return ((below + not_above) / (2 * len(features)) - 0.5).T.double().numpy()
+    return (stats.rankdata(features, axis=0) - 0.5) / len(features) - 0.5

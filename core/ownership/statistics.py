@@ -1,9 +1,10 @@
 """The tests: an exact stratified permutation test, Welch's t-test, a test of balance, and Holm's correction."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 SMALLEST_P = 1e-200
 """Probabilities below this are dropped from exact distributions, and p-values are never reported below it."""
@@ -51,8 +52,8 @@ def permutation_test(scores: np.ndarray, is_private: np.ndarray, strata: np.ndar
         return Comparison(1.0)
     p_value = float(np.clip(null[max(observed, 0) :].sum(), SMALLEST_P, 1.0))
     half_width = -special.ndtri(alpha) * variance**0.5 / weight
-    spread = (squares / freedom if squares else variance / weight) ** 0.5
-    return Comparison(p_value, lead / weight, half_width, lead / weight / spread)
+    std = (squares / freedom if squares else variance / weight) ** 0.5
+    return Comparison(p_value, lead / weight, half_width, lead / weight / std)
 
 
 def _subset_sums(values: np.ndarray, drawn: int) -> np.ndarray:
@@ -67,16 +68,16 @@ def _subset_sums(values: np.ndarray, drawn: int) -> np.ndarray:
 
 def welch_test(scores: np.ndarray, is_private: np.ndarray, alpha: float) -> Comparison:
     """One-sided: t = (mean₁ − mean₀) / √(s₁²/n₁ + s₀²/n₀), with the Welch-Satterthwaite degrees of freedom."""
-    sides = [scores[is_private].astype(float), scores[~is_private].astype(float)]
-    sizes = np.array([len(side) for side in sides])
-    variances = np.array([side.var(ddof=1) for side in sides])
-    effect, errors = sides[0].mean() - sides[1].mean(), variances / sizes
-    if not errors.any():
+    private, public = scores[is_private].astype(float), scores[~is_private].astype(float)
+    effect = private.mean() - public.mean()
+    if np.ptp(private) == 0 and np.ptp(public) == 0:
         return Comparison(1.0, effect)
-    freedom = errors.sum() ** 2 / (errors**2 / (sizes - 1)).sum()
-    error = errors.sum() ** 0.5
-    p_value = max(float(special.stdtr(freedom, -effect / error)), SMALLEST_P)
-    return Comparison(p_value, effect, -special.stdtrit(freedom, alpha) * error, effect / variances.mean() ** 0.5)
+    # SciPy warns of lost precision where one side is constant, as saturated scores can be. Its answer holds.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        test = stats.ttest_ind(private, public, equal_var=False, alternative="greater")
+    half_width = effect - test.confidence_interval(1 - alpha).low
+    std = np.sqrt((private.var(ddof=1) + public.var(ddof=1)) / 2)
+    return Comparison(max(float(test.pvalue), SMALLEST_P), effect, half_width, effect / std)
 
 
 def balance_test(features: np.ndarray, is_private: np.ndarray, strata: np.ndarray) -> float:

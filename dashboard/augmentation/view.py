@@ -15,8 +15,6 @@ _A_PAGE = 16
 _MEANINGS: dict[Measure, str] = {
     "top1_error": "The share of test images whose class is not the model's first choice.",
     "top5_error": "The share whose class is not among its first five choices.",
-    "hard_auroc": "On images that a model without augmentation gets wrong, how well the true class stands out. "
-    "50 is chance, 100 is perfect. They are that model's own mistakes, so compare the other recipes with each other.",
     "miou": "Mean intersection over union: the overlap of predicted and true regions, averaged over the classes.",
     "regions_found": "The share of true regions that a predicted region touches.",
 }

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
-from sklearn.metrics import jaccard_score, roc_auc_score, top_k_accuracy_score
+from sklearn.metrics import jaccard_score, top_k_accuracy_score
 
 from core.augmentation import labels, measures, regions
 from core.augmentation.folds import assign_folds
@@ -112,8 +112,6 @@ def test_measures_agree_with_scikit_learn(seed):
         5: measures.top5_error(chances, truth),
     }.items():
         assert error == pytest.approx(100 - 100 * top_k_accuracy_score(truth, chances, k=k, labels=range(8)))
-    tied = chances[:, 0].round(1)
-    assert measures.auroc(tied, truth < 4) == pytest.approx(roc_auc_score(truth < 4, tied))
     pixels, masks = random.random((4, 3, 6, 6)), random.choice([0, 1, 2, 255], (4, 6, 6))
     expected = jaccard_score(masks[masks < 255], pixels.argmax(1)[masks < 255], average="macro")
     assert measures.percent(measures.tally(pixels, masks).sum(0)) == pytest.approx(100 * expected)

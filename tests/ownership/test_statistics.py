@@ -49,12 +49,21 @@ def test_the_interval_covers_a_known_effect():
 
 
 @given(st.integers(0, 1000), st.integers(3, 30))
-def test_welch_agrees_with_scipy(seed, size):
+def test_welch_follows_the_textbook_formula(seed, size):
     scores = np.random.default_rng(seed).normal(size=40) * np.where(np.arange(40) < size, 3, 1)
     found = welch_test(scores, np.arange(40) < size, 0.01)
-    truth = stats.ttest_ind(scores[:size], scores[size:], equal_var=False, alternative="greater")
-    assert found.p_value == pytest.approx(truth.pvalue)
-    assert found.effect - found.half_width == pytest.approx(truth.confidence_interval(0.99).low)
+    first, second = scores[:size].var(ddof=1) / size, scores[size:].var(ddof=1) / (40 - size)
+    freedom = (first + second) ** 2 / (first**2 / (size - 1) + second**2 / (39 - size))
+    null = stats.t(freedom, scale=(first + second) ** 0.5)
+    assert found.p_value == pytest.approx(null.sf(scores[:size].mean() - scores[size:].mean()))
+    assert found.half_width == pytest.approx(null.isf(0.01))
+
+
+@pytest.mark.filterwarnings("error")
+def test_welch_with_one_constant_side_is_the_one_sample_test():
+    public = np.arange(90.0, 100.0)
+    found = welch_test(np.r_[np.full(10, 100.0), public], np.arange(20) < 10, 0.01)
+    assert found.p_value == pytest.approx(stats.ttest_1samp(public, 100, alternative="less").pvalue)
 
 
 def test_constant_scores_accuse_nobody():
