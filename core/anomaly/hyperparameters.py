@@ -41,8 +41,11 @@ def choose_hyperparameters(
     config: AnomalyConfig, shape: tuple[int, ...], count: int, mixed: bool = False
 ) -> Hyperparameters:
     """Those for `count` training inputs of this shape, among which there may be anomalies if `mixed`."""
-    presets = {"default": (_table, _images), "paper": (_paper_table, _paper_images)}
-    hyper = presets[config.preset][len(shape) > 1](shape, count)
+    is_table = len(shape) == 1
+    if config.preset == "paper":
+        hyper = _paper_table(shape) if is_table else _paper_images(shape)
+    else:
+        hyper = _table(shape, count) if is_table else _images(shape, count)
     if mixed and hyper.views and not hyper.paper:
         # A large memory would hold some of the anomalies, and then rebuild their like. More members make up for it.
         hyper = hyper.model_copy(
@@ -53,7 +56,7 @@ def choose_hyperparameters(
         changes["adversarial_every"] = 0
     if not config.memory:
         changes["slots"] = 0
-        if len(shape) == 1 and not hyper.paper:
+        if is_table and not hyper.paper:
             # The memory was the only bottleneck: without one the network would copy its input.
             changes["widths"] = (*hyper.widths[:-1], max(hyper.widths[-1] // 2, 1))
     return hyper.model_copy(update=changes)
@@ -95,7 +98,7 @@ def _images(shape: tuple[int, ...], count: int) -> Hyperparameters:
     )
 
 
-def _paper_table(shape: tuple[int, ...], count: int) -> Hyperparameters:
+def _paper_table(shape: tuple[int, ...]) -> Hyperparameters:
     widths = tuple(max(shape[0] >> halvings, 3) for halvings in (1, 2, 3))
     return Hyperparameters(
         shape=shape,
@@ -109,7 +112,7 @@ def _paper_table(shape: tuple[int, ...], count: int) -> Hyperparameters:
     )
 
 
-def _paper_images(shape: tuple[int, ...], count: int) -> Hyperparameters:
+def _paper_images(shape: tuple[int, ...]) -> Hyperparameters:
     return Hyperparameters(
         shape=shape, paper=True, widths=(16, 32, 64), slots=100, steps=1000, batch_size=32, learning_rate=1e-4
     )

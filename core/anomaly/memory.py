@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 # Cosines are good to about 1e-7 in float32, so a lower temperature would only magnify rounding.
-COLDEST = 1e-6
+LOWEST_TEMPERATURE = 1e-6
 
 
 class Memory(nn.Module):
@@ -25,7 +25,9 @@ class Memory(nn.Module):
         """Codes (K, B, C) to what the memory makes of them (K, B, C), and the weights (K, B, N)."""
         cosines = self._direction(codes) @ self._direction(self.slots).mT
         nearest = cosines.detach().amax(-1, keepdim=True)
-        temperature = self.temperature * (1 - nearest).clamp(min=0) + COLDEST if self.relative else self.temperature
+        temperature = (
+            self.temperature * (1 - nearest).clamp(min=0) + LOWEST_TEMPERATURE if self.relative else self.temperature
+        )
         # Weights under e⁻³⁰ are shrunk to nothing anyway, and denormal numbers are very slow.
         logits = cosines.sub_(nearest).div_(temperature).clamp_(min=-30)
         weights = shrink(logits.softmax(-1), 1 / self.slots.shape[1])

@@ -15,7 +15,7 @@ from core.anomaly.memory import Memory
 from core.anomaly.views import Views
 
 
-class Stack(nn.Module):
+class DenseEnsemble(nn.Module):
     """K dense networks side by side: (K, B, widths[0]) to (K, B, widths[-1]), with ReLU between the layers."""
 
     def __init__(self, members: int, widths: tuple[int, ...]) -> None:
@@ -30,7 +30,7 @@ class Stack(nn.Module):
             x = torch.baddbmm(bias, x.relu() if depth else x, weight)
         return x
 
-    def silence(self) -> None:
+    def zero_output(self) -> None:
         """Make the output zero until training finds a use for it."""
         nn.init.zeros_(self.weights[-1])
         nn.init.zeros_(self.biases[-1])
@@ -96,10 +96,10 @@ class DenseMemAAE(MemAAE):
         super().__init__(hyper, len(hyper.views), hyper.widths[-1], relative=not hyper.paper)
         widths = (hyper.shape[0], *hyper.widths)
         self.views = Views(hyper.views, widths[0], min(widths[0], self.code))
-        self.encoder, self.decoder = Stack(self.members, widths), Stack(self.members, widths[::-1])
+        self.encoder, self.decoder = DenseEnsemble(self.members, widths), DenseEnsemble(self.members, widths[::-1])
         if not hyper.paper:
-            self.encoder.silence()
-            self.decoder.silence()
+            self.encoder.zero_output()
+            self.decoder.zero_output()
 
     def present(self, x: Tensor) -> Tensor:
         return self.views(x.nan_to_num())

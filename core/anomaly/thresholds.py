@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 # Rounding must not lift the score of a repeated row over a threshold that is its own.
-_HAIR = 1 + 1e-5
+_ROUNDING_MARGIN = 1 + 1e-5
 
 
 def threshold_for(normal_scores: np.ndarray, false_alarm_rate: float) -> float:
@@ -17,9 +17,9 @@ def threshold_for(normal_scores: np.ndarray, false_alarm_rate: float) -> float:
     scores = np.sort(normal_scores.astype(np.float64))
     rank = false_alarm_rate * (len(scores) + 1)
     if rank >= 1:
-        return float(np.quantile(scores, 1 - false_alarm_rate, method="weibull")) * _HAIR
+        return float(np.quantile(scores, 1 - false_alarm_rate, method="weibull")) * _ROUNDING_MARGIN
     tail = np.log(scores[-min(max(len(scores) // 4, 2), 30) :].clip(min=scores[-1] / 1000 + 1e-30))
-    return float(scores[-1] * rank ** -(tail[1:] - tail[0]).mean()) * _HAIR
+    return float(scores[-1] * rank ** -(tail[1:] - tail[0]).mean()) * _ROUNDING_MARGIN
 
 
 def without_outliers(scores: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from core.anomaly.memory import entropy
-from core.anomaly.networks import MemAAE, Stack
+from core.anomaly.networks import DenseEnsemble, MemAAE
 from core.base.progress import Progress
 from core.training.adam import Adam
 
@@ -16,24 +16,24 @@ BETAS = (0.9, 0.99)
 
 
 class Adversary:
-    """A discriminator that learns to tell ẑ from a sample of N(0, I), and the encoder and memory's reply to it."""
+    """A discriminator that learns to tell ẑ from a sample of N(0, I), and the encoder and memory as its generator."""
 
     def __init__(self, network: MemAAE, device: torch.device) -> None:
         self.network = network
-        self.discriminator = Stack(network.members, (network.code, 32, 16, 1)).to(device)
-        self.judge = Adam(self.discriminator.parameters(), BETAS)
-        self.forger = Adam(network.parameters(), BETAS)
+        self.discriminator = DenseEnsemble(network.members, (network.code, 32, 16, 1)).to(device)
+        self.discriminator_optimiser = Adam(self.discriminator.parameters(), BETAS)
+        self.generator_optimiser = Adam(network.parameters(), BETAS)
 
     def step(self, inputs: Tensor, rate: float) -> dict[str, Tensor]:
         codes, _ = self.network.recall(inputs)
         prior = torch.randn(codes.shape).to(codes.device)
         real, fake = self.discriminator(torch.cat([prior, codes.detach()], 1)).chunk(2, 1)
         # softplus(−t) = −log sigmoid(t): the binary cross-entropy, from logits.
-        judging = (functional.softplus(-real) + functional.softplus(fake)).mean() / 2
-        self.judge.descend(judging, rate)
-        fooling = functional.softplus(-self.discriminator(codes)).mean()
-        self.forger.descend(fooling, rate * self.network.hyper.adversarial_rate)
-        return {"Discriminator": judging.detach(), "Generator": fooling.detach()}
+        discriminator_loss = (functional.softplus(-real) + functional.softplus(fake)).mean() / 2
+        self.discriminator_optimiser.descend(discriminator_loss, rate)
+        generator_loss = functional.softplus(-self.discriminator(codes)).mean()
+        self.generator_optimiser.descend(generator_loss, rate * self.network.hyper.adversarial_rate)
+        return {"Discriminator": discriminator_loss.detach(), "Generator": generator_loss.detach()}
 
 
 def train(network: MemAAE, x: Tensor, progress: Progress) -> dict[str, list[float]]:

@@ -16,6 +16,7 @@ from core.base.seeds import derive
 
 CUTOUT_SIZE = 1 / 4
 CUTMIX_CHANCE = 0.5
+REAL_SHARE_WITH_MASKS = 0.5
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,10 @@ def soft_labels(experiment: Experiment, trial: Trial) -> np.ndarray:
 def transform_of(experiment: Experiment, trial: Trial) -> PatchesAndLabels:
     """The part of an arm that is made ahead: its labels, and its generated patches if it has any."""
     config, patches, corners = experiment.config, None, None
-    generated, real = float(trial.arm in USES_GENERATOR), 0.0
+    generated = 1.0 if trial.arm in USES_GENERATOR else 0.0
+    real = 0.0
     if trial.arm == "best":
-        usual = 0.5 if experiment.segments else 0.0
+        usual = REAL_SHARE_WITH_MASKS if experiment.segments else 0.0
         generated, real = config.generated_share, usual if config.real_share is None else config.real_share
     if generated and trial.generator:
         side = regions.square_side(trial.mask_size, experiment.shape)

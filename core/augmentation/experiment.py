@@ -97,7 +97,14 @@ class Experiment:
         size = len(self.training)
         batch = 16 if self.segments else min(128, max(16, size // 32))
         epochs = self.config.epochs or min(40, max(10, round(300 * batch / size)))
-        return Schedule(epochs, batch, 1e-2, 0.05, 1 + self.config.restarts, filter_rate=0.1 * (batch / 128) ** (1 / 3))
+        return Schedule(
+            epochs=epochs,
+            batch_size=batch,
+            learning_rate=1e-2,
+            weight_decay=0.05,
+            cycles=1 + self.config.restarts,
+            filter_rate=0.1 * (batch / 128) ** (1 / 3),
+        )
 
     @property
     def fold_teachers_cost(self) -> float:
@@ -107,7 +114,9 @@ class Experiment:
     @property
     def senior_cost(self) -> float:
         """In students. Masks have no senior teacher, and only the small network is widened for it."""
-        return 0 if self.segments else WIDER_COST if self.config.network == "small" else 1
+        if self.segments:
+            return 0
+        return WIDER_COST if self.config.network == "small" else 1
 
     def widened(self) -> "Experiment":
         """The same, with the senior teacher's network."""

@@ -61,7 +61,7 @@ class Generator(nn.Module):
         return resize(crop(images, corners, side) if self.inpaints else images, self.size)
 
 
-def discriminator(channels: int, size: tuple[int, ...], width: int) -> nn.Module:
+def build_discriminator(channels: int, size: tuple[int, ...], width: int) -> nn.Module:
     """Drawings (B, C, *size) -> the logit (B, 1) that they are real."""
     return nn.Sequential(
         _convolution(channels, 2 * width, 2, normalise=True),

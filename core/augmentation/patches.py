@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss, softplus
 
 from core.augmentation.experiment import Experiment, load_weights, weights_of
-from core.augmentation.gan import Generator, discriminator, mean_colour, resize
+from core.augmentation.gan import Generator, build_discriminator, mean_colour, resize
 from core.augmentation.regions import random_corners, square_side
 from core.base.progress import Progress
 from core.base.records import Array, Record
@@ -20,6 +20,8 @@ from core.training.loop import Schedule, reduced_precision
 
 ADVERSARIAL_WEIGHT = 1e-3
 EPOCH_IMAGES, EPOCH_STEPS = 2048, 64
+RATE_TIMES_WIDTH = 0.016
+BETAS = (0.8, 0.99)
 MOST_VIEWS, BANK_BYTES = 8, 2**28
 
 
@@ -50,19 +52,19 @@ def train_generator(experiment: Experiment, seed: int, progress: Progress) -> Tr
     start, config = perf_counter(), experiment.config
     width = config.generator_width or (32 if experiment.device.type == "cuda" else 8)
     batch = max(8, min(EPOCH_IMAGES, len(experiment.training)) // EPOCH_STEPS)
-    schedule, steps = Schedule(config.generator_epochs), config.generator_epochs * EPOCH_STEPS
+    schedule, steps = Schedule(epochs=config.generator_epochs), config.generator_epochs * EPOCH_STEPS
     kept = {0, 1, math.ceil(schedule.epochs / 3), schedule.epochs}
     held_out = experiment.chunks(experiment.testing[:: len(experiment.testing) // 256 + 1])
     random = np.random.default_rng(seed)
     with borrowed_global_seed(seed), torch.enable_grad():
         generator = _new_generator(experiment, width)
-        critic = discriminator(experiment.shape[0], generator.size, width).to(experiment.device)
-        optimisers = [Adam(network.parameters(), (0.8, 0.99)) for network in (generator, critic)]
+        discriminator = build_discriminator(experiment.shape[0], generator.size, width).to(experiment.device)
+        adversarial = _AdversarialTraining(generator, discriminator)
         snapshots, errors = {0: _copy(generator)}, []
         for step in range(steps):
             images = experiment.tensor(random.choice(experiment.training, batch))
             side = square_side(random.uniform(1 / 16, 1 / 2), images.shape)
-            _contest(generator, critic, optimisers, 0.016 / width * schedule.factor(step, steps), images, side)
+            adversarial.step(images, side, rate=RATE_TIMES_WIDTH / width * schedule.factor(step, steps))
             progress((step + 1) / steps)
             if (step + 1) % EPOCH_STEPS == 0:
                 error, fill_error = _errors(experiment, generator, held_out)
@@ -78,16 +80,22 @@ def _copy(generator: Generator) -> dict[str, np.ndarray]:
     return {name: value.copy() for name, value in weights_of(generator).items()}
 
 
-def _contest(
-    generator: Generator, critic: nn.Module, optimisers: list[Adam], rate: float, images: Tensor, side: int
-) -> None:
-    """One step for the generator, then one for the discriminator."""
-    corners = random_corners(images, side)
-    target = generator.target(images, corners, side)
-    with reduced_precision(generator):
-        drawn = generator(images, corners, side)
-    optimisers[0].descend(mse_loss(drawn, target) + ADVERSARIAL_WEIGHT * softplus(-critic(drawn)).mean(), rate)
-    optimisers[1].descend(softplus(-critic(target)).mean() + softplus(critic(drawn.detach())).mean(), rate)
+class _AdversarialTraining:
+    def __init__(self, generator: Generator, discriminator: nn.Module) -> None:
+        self.generator, self.discriminator = generator, discriminator
+        self.generator_optimiser = Adam(generator.parameters(), BETAS)
+        self.discriminator_optimiser = Adam(discriminator.parameters(), BETAS)
+
+    def step(self, images: Tensor, side: int, rate: float) -> None:
+        """One step for the generator, then one for the discriminator."""
+        corners = random_corners(images, side)
+        target = self.generator.target(images, corners, side)
+        with reduced_precision(self.generator):
+            drawn = self.generator(images, corners, side)
+        adversarial_loss = softplus(-self.discriminator(drawn)).mean()
+        self.generator_optimiser.descend(mse_loss(drawn, target) + ADVERSARIAL_WEIGHT * adversarial_loss, rate)
+        real, fake = self.discriminator(target), self.discriminator(drawn.detach())
+        self.discriminator_optimiser.descend(softplus(-real).mean() + softplus(fake).mean(), rate)
 
 
 @torch.no_grad()

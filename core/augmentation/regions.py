@@ -72,20 +72,22 @@ def mixup(images: Tensor, targets: Tensor, alpha: float = 0.2) -> Batch:
     return images.lerp(images.roll(1, 0), share), targets.lerp(targets.roll(1, 0), share)
 
 
-def graft(images: Tensor, targets: Tensor, chance: float) -> Batch:
+def paste_regions(images: Tensor, targets: Tensor, chance: float) -> Batch:
     """Copy another image's labelled regions, with a soft rim and matched in brightness, into this share of images."""
-    donors = torch.multinomial(targets[:, 1:].sum((1, 2, 3)) ** 0.25 + 1e-6, len(images), replacement=True)
+    origins = torch.multinomial(targets[:, 1:].sum((1, 2, 3)) ** 0.25 + 1e-6, len(images), replacement=True)
     (chosen,) = (torch.rand(len(images), device=images.device) < chance).nonzero(as_tuple=True)
-    hosts, host_targets = images.index_select(0, chosen), targets.index_select(0, chosen)
-    source, source_targets = images.index_select(0, donors[chosen]), targets.index_select(0, donors[chosen])
+    pasted, pasted_targets = images.index_select(0, chosen), targets.index_select(0, chosen)
+    source, source_targets = images.index_select(0, origins[chosen]), targets.index_select(0, origins[chosen])
     regions = source_targets[:, 1:].sum(1, keepdim=True)
     # The rim is grown at a quarter of the size, which is cheap, and enlarging it again makes it soft.
     coarse = functional.max_pool2d((functional.avg_pool2d(regions, 4, ceil_mode=True) > 0.03).float(), 3, 1, 1)
     blend = functional.interpolate(coarse, images.shape[2:], mode="bilinear")
     rim = blend * (1 - regions)
-    offset = ((hosts - source) * rim).sum((2, 3), keepdim=True) / (rim.sum((2, 3), keepdim=True) + 1e-3)
-    hosts.lerp_(source.add_(offset).clamp_(0, 1), blend)
-    return images.index_copy(0, chosen, hosts), targets.index_copy(0, chosen, host_targets.lerp_(source_targets, blend))
+    offset = ((pasted - source) * rim).sum((2, 3), keepdim=True) / (rim.sum((2, 3), keepdim=True) + 1e-3)
+    pasted.lerp_(source.add_(offset).clamp_(0, 1), blend)
+    return images.index_copy(0, chosen, pasted), targets.index_copy(
+        0, chosen, pasted_targets.lerp_(source_targets, blend)
+    )
 
 
 def jitter(images: Tensor, targets: Tensor, flip: bool) -> Batch:

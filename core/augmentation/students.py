@@ -36,7 +36,9 @@ def train_student(experiment: Experiment, trial: Trial, progress: Progress) -> S
         raise InputError(f"Training diverged ({title}). Try another seed or network.")
     seconds = {"student": perf_counter() - prepared}
     if trial.teaching:
-        seconds["teachers"] = trial.teaching.seconds + (trial.arm == "best") * trial.teaching.senior_seconds
+        seconds["teachers"] = trial.teaching.seconds
+        if trial.arm == "best":
+            seconds["teachers"] += trial.teaching.senior_seconds
     if trial.generator:
         seconds["generator"] = trial.generator.seconds + prepared - start
 

@@ -70,14 +70,14 @@ def train_teacher(experiment: Experiment, task: TeacherTask, progress: Progress)
 
 def train_senior(experiment: Experiment, task: SeniorTask, progress: Progress) -> Senior:
     start = perf_counter()
-    lessons = PatchesAndLabels(task.soft_labels).to(experiment.device)
+    labelled = PatchesAndLabels(task.soft_labels).to(experiment.device)
     progress = progress.part(0, 1, f"Training the {task.title.lower()}")
-    model, _ = experiment.widened().fit(experiment.training, lessons, task.seed, progress, task.title, cycles=1)
-    probabilities = _opinion(experiment, model)
+    model, _ = experiment.widened().fit(experiment.training, labelled, task.seed, progress, task.title, cycles=1)
+    probabilities = _probabilities(experiment, model)
     return Senior(weights=weights_of(model.network), probabilities=probabilities, seconds=perf_counter() - start)
 
 
-def _opinion(experiment: Experiment, model: Classifier) -> np.ndarray:
+def _probabilities(experiment: Experiment, model: Classifier) -> np.ndarray:
     """Its probabilities for the user's images. Where students see those mirrored too, it looks at both."""
     own = np.arange(experiment.own)
     probabilities = experiment.predict(model, own)
@@ -86,12 +86,12 @@ def _opinion(experiment: Experiment, model: Classifier) -> np.ndarray:
     return probabilities
 
 
-def consult(experiment: Experiment, teachers: Sequence[Teacher]) -> Teaching:
+def combine_teachers(experiment: Experiment, teachers: Sequence[Teacher]) -> Teaching:
     start, own = perf_counter(), np.arange(experiment.own)
     shape = (experiment.own, experiment.classes, *experiment.labels.shape[1:])
     out_of_fold, ensemble = np.zeros((2, *shape), np.float32)
     for teacher in teachers:
-        probabilities = _opinion(experiment, experiment.model(weights=teacher.weights))
+        probabilities = _probabilities(experiment, experiment.model(weights=teacher.weights))
         if experiment.class_weights is not None:
             # A weighted loss inflates rare classes. Left in the labels, the student's loss would inflate them again.
             deflated = probabilities / experiment.class_weights[:, None, None]
@@ -108,7 +108,7 @@ def consult(experiment: Experiment, teachers: Sequence[Teacher]) -> Teaching:
 
 
 def pooled(teachings: Sequence[Teaching]) -> Teaching:
-    """All repeats' teachers as one, which judges labels better than any of them."""
+    """All repeats' teachers as one, which finds wrong labels better than any of them."""
     seniors = [teaching.senior for teaching in teachings if teaching.senior is not None]
     return replace(
         teachings[0],

@@ -14,7 +14,15 @@ from core.augmentation.experiment import Experiment
 from core.augmentation.labels import Teaching
 from core.augmentation.patches import TrainedGenerator, train_generator
 from core.augmentation.students import Student, train_student
-from core.augmentation.teachers import Senior, SeniorTask, Teacher, consult, teacher_tasks, train_senior, train_teacher
+from core.augmentation.teachers import (
+    Senior,
+    SeniorTask,
+    Teacher,
+    combine_teachers,
+    teacher_tasks,
+    train_senior,
+    train_teacher,
+)
 from core.base.progress import Progress
 from core.base.result import fingerprint, timed
 from core.base.seeds import derive
@@ -23,6 +31,8 @@ from core.runs.spread import Spread
 
 CACHE_VERSION = 3
 """Raise this when what is trained changes, so that pieces kept from earlier runs are not reused."""
+GENERATOR_COST = 0.5
+"""In students. A rough figure, for the progress bar and the choice of a pool."""
 FEWEST_POOL_STEPS = 3000
 """A shorter comparison would not win back the seconds that a pool takes to start."""
 
@@ -45,24 +55,27 @@ class Training:
         variants: list[tuple[Arm, float]] = [(arm, experiment.mask_size) for arm in config.arms]
         variants += [("paper", size) for size in config.sweep if ("paper", size) not in variants]
         arms, key = {arm for arm, _ in variants}, self._key()
-        teaching = bool(arms & USES_TEACHERS) * experiment.fold_teachers_cost
-        briefing = ("best" in arms) * experiment.senior_cost
-        drawing = bool(arms & USES_GENERATOR) * 0.5
-        studying = sum(epochs_of(experiment, arm) for arm, _ in variants) / experiment.schedule.epochs
-        total = teaching + briefing + drawing + studying
-        taught, briefed, drawn = np.cumsum([teaching, briefing, drawing]) / total
+        # Each stage's cost, in students.
+        teachers = experiment.fold_teachers_cost if arms & USES_TEACHERS else 0.0
+        senior = experiment.senior_cost if "best" in arms else 0.0
+        generator = GENERATOR_COST if arms & USES_GENERATOR else 0.0
+        students = sum(epochs_of(experiment, arm) for arm, _ in variants) / experiment.schedule.epochs
+        total = teachers + senior + generator + students
+        teachers_end, senior_end, generator_end = np.cumsum([teachers, senior, generator]) / total
         with self._over_cores(total, config.repeats * len(variants)) as spread:
-            if teaching:
+            if teachers:
                 with timed(self.seconds, "teachers"):
-                    self._train_teachers(spread, key, progress.part(0, taught, "Training the teachers"))
-            if briefing:
+                    self._train_teachers(spread, key, progress.part(0, teachers_end, "Training the teachers"))
+            if senior:
+                stage = progress.part(teachers_end, senior_end, "Training the senior teacher")
                 with timed(self.seconds, "teachers"):
-                    self._train_seniors(spread, key, progress.part(taught, briefed, "Training the senior teacher"))
-            if drawing:
+                    self._train_seniors(spread, key, stage)
+            if generator:
+                stage = progress.part(senior_end, generator_end, "Training the patch generator")
                 with timed(self.seconds, "generator"):
-                    self._train_generators(spread, key, progress.part(briefed, drawn, "Training the patch generator"))
+                    self._train_generators(spread, key, stage)
             with timed(self.seconds, "students"):
-                self._train_students(spread, key, variants, progress.part(drawn, 1, "Training the students"))
+                self._train_students(spread, key, variants, progress.part(generator_end, 1, "Training the students"))
         return self
 
     def trial(self, arm: Arm, mask_size: float, repeat: int) -> Trial:
@@ -100,7 +113,9 @@ class Training:
         }
         teachers = list(spread.map(train_teacher, self.experiment, tasks, Teacher, progress).values())
         each = len(teachers) // config.repeats
-        self.teachings = [consult(self.experiment, teachers[at : at + each]) for at in range(0, len(teachers), each)]
+        self.teachings = [
+            combine_teachers(self.experiment, teachers[at : at + each]) for at in range(0, len(teachers), each)
+        ]
 
     def _train_seniors(self, spread: Spread, key: str, progress: Progress) -> None:
         seed = self.experiment.config.seed

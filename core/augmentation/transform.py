@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from core.augmentation.regions import Batch, cutmix, graft, paste
+from core.augmentation.regions import Batch, cutmix, paste, paste_regions
 from core.base.errors import InputError
 from core.base.files import locate, write_whole
 from core.base.formats import FORMATS, opening_stored, require_known_format
@@ -52,12 +52,12 @@ class PatchesAndLabels(nn.Module):
             return images, targets
         if self.patches is not None and self.corners is not None:
             views = torch.randint(self.patches.shape[1], (len(images),), device=images.device)
-            spared = torch.rand(len(images), 1, device=images.device) >= self.generated_share
-            # An image that is spared has its patch moved beyond the border.
-            corners = self.corners[positions, views].masked_fill(spared, -self.patches.shape[-1])
+            skipped = torch.rand(len(images), 1, device=images.device) >= self.generated_share
+            # An image that gets no patch has it moved beyond the border.
+            corners = self.corners[positions, views].masked_fill(skipped, -self.patches.shape[-1])
             images = paste(images, self.patches[positions, views].to(images.dtype) / 255, corners)
         if self.real_share and targets.ndim == 4:
-            return graft(images, targets, self.real_share)
+            return paste_regions(images, targets, self.real_share)
         if self.real_share and float(torch.rand(())) < self.real_share:
             return cutmix(images, targets)
         return images, targets

@@ -91,5 +91,6 @@ def about_labels(labels: LabelEvidence | None) -> str:
     if labels is None or not (labels.suspects or labels.planted_total):
         return ""
     found = f", among them {labels.planted_found:,} of the {labels.planted_total:,} made wrong on purpose"
-    doubted = f" {labels.suspects:,} of {labels.checked:,} labels look{'s' * (labels.suspects == 1)} wrong"
+    verb = "looks" if labels.suspects == 1 else "look"
+    doubted = f" {labels.suspects:,} of {labels.checked:,} labels {verb} wrong"
     return f"{doubted}{found if labels.planted_total else ''}."

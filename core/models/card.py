@@ -36,13 +36,17 @@ class ModelCard:
     warning: str
 
     def facts(self) -> dict[str, str]:
-        names = ", ".join(self.class_names[:10]) + ", …" * (len(self.class_names) > 10)
+        names = ", ".join(self.class_names[:10])
+        if len(self.class_names) > 10:
+            names += ", …"
+        size = f"{self.parameters:,} parameters"
+        if self.layers:
+            size += f" in {len(self.layers):,} layers"
+        is_images = len(self.input_shape) > 1
         facts = {
             "Format": self.origin,
-            "Size": f"{self.parameters:,} parameters" + f" in {len(self.layers):,} layers" * bool(self.layers),
-            "Input": f"images of {spell(self.input_shape)}"
-            if self.input_shape[1:]
-            else f"{self.input_shape[0]} columns",
+            "Size": size,
+            "Input": f"images of {spell(self.input_shape)}" if is_images else f"{self.input_shape[0]} columns",
             "Preprocessing": self.preprocessing,
             "Classes": f"{len(self.class_names):,} ({names})",
         }
@@ -55,18 +59,18 @@ def model_card(model: Classifier, data: Dataset | None = None, seconds: float = 
     """`data` must be matched to the model, as `load_pair` gives it. Measuring accuracy stops after `seconds`."""
     right = np.empty(0) if data is None or data.y is None else _right(model, data, time.monotonic() + seconds)
     return ModelCard(
-        model.name,
-        model.origin,
-        sum(weight.numel() for weight in model.parameters()),
-        model.input_shape,
-        model.class_names,
-        model.preprocessing.describe(),
-        [{"layer": kind, "output": spell(shape), "weights": weights} for kind, shape, weights in _layers(model)],
-        [] if data is None else _predictions(model, data.take(slice(_PREDICTIONS))),
-        len(right),
-        float(right.mean()) if len(right) else None,
-        model.notes + (() if data is None else data.notes),
-        model.warning,
+        name=model.name,
+        origin=model.origin,
+        parameters=sum(weight.numel() for weight in model.parameters()),
+        input_shape=model.input_shape,
+        class_names=model.class_names,
+        preprocessing=model.preprocessing.describe(),
+        layers=[{"layer": kind, "output": spell(shape), "weights": weights} for kind, shape, weights in _layers(model)],
+        predictions=[] if data is None else _predictions(model, data.take(slice(_PREDICTIONS))),
+        examples=len(right),
+        accuracy=float(right.mean()) if len(right) else None,
+        notes=model.notes + (() if data is None else data.notes),
+        warning=model.warning,
     )
 
 

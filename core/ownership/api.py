@@ -11,7 +11,7 @@ from core.base.progress import SILENT, Progress
 from core.base.result import fingerprint, timed
 from core.data import load
 from core.models.options import AS_SAVED, ModelOptions
-from core.ownership import fairness, verdicts
+from core.ownership import fairness, verdicts, wording
 from core.ownership.answers import write_queries
 from core.ownership.calibrated import Calibration
 from core.ownership.config import METHOD_NAMES, Method, OwnershipConfig
@@ -81,11 +81,11 @@ def infer_ownership(
         if p_values := [control.evidence[config.method].p_value for control in cleared if control.evidence]:
             checks.append(fairness.check_controls(min(p_values), config.alpha))
         judged = verdicts.judge(examiner.examine(accused, checks), "suspect", config)
-    if queries_to and prepared.calibration and not verdicts.refusal(checks):
+    if queries_to and prepared.calibration and not wording.refusal(checks):
         write_queries(pool, prepared.calibration.queries(), queries_to)
     status = check_seal(seal, private, public)
     return OwnershipResult(
-        finding=" ".join([*_warnings(accused), verdicts.finding(judged, checks, status)]),
+        finding=" ".join([*_warnings(accused), wording.finding(judged, checks, status)]),
         notes=list(dict.fromkeys([status.statement, *skipped, *_notes(pool, accused, prepared)])),
         fingerprints={"private": private.fingerprint(), "public": public.fingerprint()} | _fingerprints(accused),
         seconds=seconds,
@@ -135,7 +135,7 @@ class _Examiner:
     def examine(self, models: list[Suspect], checks: list[Check]) -> dict[str, verdicts.Findings]:
         """Nothing is asked, and so no query is spent, once a check has failed."""
         found: dict[str, verdicts.Findings] = {model.name: {} for model in models}
-        if self.calibration is None or verdicts.refusal(checks):
+        if self.calibration is None or wording.refusal(checks):
             return found
         for method in self.config.methods:
             for model in (model for model in models if not obstacle(method, model, self.victim, self.config)):

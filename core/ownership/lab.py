@@ -16,7 +16,7 @@ from core.models.load import ModelSource
 from core.models.native import save_native
 from core.models.onnx.export import export_onnx
 from core.models.options import AS_SAVED, ModelOptions
-from core.ownership import thefts, verdicts
+from core.ownership import thefts, wording
 from core.ownership.api import infer_ownership
 from core.ownership.config import FEWEST_EXAMPLES, LabConfig, OwnershipConfig
 from core.ownership.identity import class_names_of, content_hashes, labels_of
@@ -118,7 +118,7 @@ def describe_models(built: dict[str, Built], private: Labelled, public: Labelled
             LabModel(
                 name=name,
                 role="victim" if name == "victim" else "stolen" if name in THEFTS else "independent",
-                recipe=THEFTS[name].recipe if name in THEFTS else honest,
+                recipe=THEFTS[name].description if name in THEFTS else honest,
                 private_accuracy=(on_private == private.y).float().mean().item(),
                 public_accuracy=(on_public == public.y).float().mean().item(),
                 agreement=(on_public == victims).float().mean().item(),
@@ -145,7 +145,7 @@ def _poor_copies(models: list[LabModel]) -> list[str]:
 
 
 def _finding(models: list[LabModel], test: OwnershipResult) -> str:
-    if verdicts.refusal(test.checks):
+    if wording.refusal(test.checks):
         return test.finding
     used = {suspect.name for suspect in test.suspects if suspect.verdict == "used"}
     stolen, honest = ({model.name for model in models if model.role == role} for role in ("stolen", "independent"))

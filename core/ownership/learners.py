@@ -39,19 +39,22 @@ def untrained(plan: Blueprint, x: Tensor, seed: int, class_names: Sequence[str] 
     return model.to(x.device)
 
 
-def schedule_for(size: int, epochs: int, batch_size: int = 128, learning_rate: float = 5e-3) -> Schedule:
+def schedule_for(size: int, epochs: int, *, batch_size: int = 128, learning_rate: float = 5e-3) -> Schedule:
     """Small sets get more epochs, since a few dozen steps teach a network nothing."""
-    return Schedule(max(epochs, math.ceil(FEWEST_STEPS / math.ceil(size / batch_size))), batch_size, learning_rate)
+    fewest_epochs = math.ceil(FEWEST_STEPS / math.ceil(size / batch_size))
+    return Schedule(epochs=max(epochs, fewest_epochs), batch_size=batch_size, learning_rate=learning_rate)
 
 
 def learn(plan: Blueprint, x: Tensor, y: Tensor, epochs: int, seed: int, progress: Progress = SILENT) -> Classifier:
     model = untrained(plan, x, seed)
-    train(model, len(x), lambda at: (x[at], y[at]), schedule_for(len(x), epochs), seed, progress=quietly(progress))
+    train(
+        model, len(x), lambda at: (x[at], y[at]), schedule_for(len(x), epochs), seed, progress=without_curves(progress)
+    )
     return model
 
 
-def quietly(progress: Progress) -> Progress:
-    """Without live curves: the losses of many small models in a row mean nothing to the reader."""
+def without_curves(progress: Progress) -> Progress:
+    """The losses of many small models in a row mean nothing to the reader."""
     return Progress(progress.on_step, start=progress.start, end=progress.end, message=progress.message)
 
 

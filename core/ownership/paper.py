@@ -66,13 +66,14 @@ class PaperTest:
         pairs = np.stack([side[:available] for side in sides], 1)
         affordable = (config.method_budget or math.inf) / (2 * _most_queries(method, victim))
         tested = int(min(config.walk_samples, available // 2, affordable))
-        self.asked, lessons = pairs[:tested].ravel(), pairs[tested:][: min(REGRESSOR_EXAMPLES, 5 * tested)].ravel()
+        self.asked = pairs[:tested].ravel()
+        training = pairs[tested:][: min(REGRESSOR_EXAMPLES, 5 * tested)].ravel()
         self.step = 1.0
         if method == "blind-walk":
-            x, y = victim.examples(pool.data.take(lessons[:32]))
+            x, y = victim.examples(pool.data.take(training[:32]))
             self.step = blind_walk.fitted_step(victim.label, x, y, self._unit(victim, x), _bounds(x), config.seed)
-        features = self._embed(victim, lessons, progress).features
-        self.regressor = Regressor(features, torch.from_numpy(pool.is_private[lessons]), derive(config.seed, 9))
+        features = self._embed(victim, training, progress).features
+        self.regressor = Regressor(features, torch.from_numpy(pool.is_private[training]), derive(config.seed, 9))
 
     def examine(self, suspect: Suspect, progress: Progress) -> Evidence:
         before = suspect.queries

@@ -14,7 +14,7 @@ class Regressor(nn.Module):
 
     def __init__(self, features: Tensor, is_private: Tensor, seed: int) -> None:
         super().__init__()
-        self.centre, self.spread = features.mean(0), features.std(0).clamp_min(1e-3)
+        self.mean, self.std = features.mean(0), features.std(0).clamp_min(1e-3)
         with borrowed_global_seed(seed):
             self.network = nn.Sequential(nn.Linear(features.shape[1], 16), nn.Tanh(), nn.Linear(16, 1), nn.Tanh())
         self.to(features.device)
@@ -24,7 +24,7 @@ class Regressor(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.network((features - self.centre) / self.spread)[:, 0]
+        return self.network((features - self.mean) / self.std)[:, 0]
 
     @torch.no_grad()
     def scores(self, features: Tensor) -> Tensor:

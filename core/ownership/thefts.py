@@ -13,9 +13,18 @@ from core.base.progress import Progress
 from core.base.seeds import derive, make_generator
 from core.models.classifier import Classifier
 from core.ownership.config import LabConfig
-from core.ownership.learners import Designs, designs, quietly, schedule_for, untrained
+from core.ownership.learners import Designs, designs, schedule_for, untrained, without_curves
 from core.training.loop import Batches, Schedule, train
 from core.training.networks import Blueprint
+
+# Like the rates and shares of epochs below, these are round numbers with no recorded tuning. How well each theft
+# copies its victim with them is under "Thefts caught" in docs/figures.md.
+TEMPERATURE = 4
+DATA_FREE_TEMPERATURE = 8
+SYNTHETIC_EXAMPLES = 4096
+"""In an epoch of the data-free theft."""
+REGULARISATION = 0.1
+"""Both the weight decay and the label smoothing of a regularised model."""
 
 
 class Labelled(NamedTuple):
@@ -80,7 +89,7 @@ def _distil_without_data(lab: LabData, victim: Built, seed: int, progress: Progr
 
     def synthetic(count: int) -> Tensor:
         if mean.ndim == 3:
-            return _clouds(count, mean.shape, generator)
+            return _noise_images(count, mean.shape, generator)
         return mean + std * torch.randn(count, len(mean), generator=generator, device=mean.device)
 
     def batches(positions: Tensor) -> tuple[Tensor, Tensor]:
@@ -88,7 +97,8 @@ def _distil_without_data(lab: LabData, victim: Built, seed: int, progress: Progr
         return x, victim.model.logits(x)
 
     student = lab.new(lab.designs.main, synthetic(256), seed)
-    _train(student, 4096, batches, Schedule(lab.config.epochs), seed, _distillation(8), progress)
+    schedule = Schedule(epochs=lab.config.epochs)
+    _train(student, SYNTHETIC_EXAMPLES, batches, schedule, seed, _distillation(DATA_FREE_TEMPERATURE), progress)
     return student
 
 
@@ -103,7 +113,7 @@ def _retrain(lab: LabData, victim: Built, seed: int, progress: Progress) -> Buil
 
 class Theft(NamedTuple):
     build: Callable[[LabData, Built, int, Progress], Built]
-    recipe: str
+    description: str
 
 
 THEFTS = {
@@ -119,6 +129,7 @@ THEFTS = {
 def _fit(lab: LabData, built: Built, data: Labelled, seed: int, progress: Progress) -> Built:
     schedule = schedule_for(len(data.x), lab.config.epochs, batch_size=64, learning_rate=3e-3)
     regularised = lab.config.regularised
+    strength = REGULARISATION if regularised else 0.0
     generator = make_generator(seed, 5)
 
     def batches(positions: Tensor) -> tuple[Tensor, Tensor]:
@@ -126,9 +137,9 @@ def _fit(lab: LabData, built: Built, data: Labelled, seed: int, progress: Progre
         return _jittered(x, built.model.std, generator) if regularised else x, data.y[positions]
 
     def loss(logits: Tensor, labels: Tensor) -> Tensor:
-        return functional.cross_entropy(logits, labels, label_smoothing=0.1 * regularised)
+        return functional.cross_entropy(logits, labels, label_smoothing=strength)
 
-    _train(built, len(data.x), batches, replace(schedule, weight_decay=0.1 * regularised), seed, loss, progress)
+    _train(built, len(data.x), batches, replace(schedule, weight_decay=strength), seed, loss, progress)
     return built
 
 
@@ -136,7 +147,7 @@ def _imitate(
     student: Built, x: Tensor, answers: Tensor, epochs: int, seed: int, progress: Progress, learning_rate: float = 3e-3
 ) -> Built:
     """Train on the victim's answers: logits (N, K) or labels (N,)."""
-    loss = _distillation(4) if answers.ndim == 2 else functional.cross_entropy
+    loss = _distillation(TEMPERATURE) if answers.ndim == 2 else functional.cross_entropy
     schedule = schedule_for(len(x), epochs, learning_rate=learning_rate)
     _train(student, len(x), lambda at: (x[at], answers[at]), schedule, seed, loss, progress)
     return student
@@ -145,7 +156,7 @@ def _imitate(
 def _train(
     built: Built, size: int, batches: Batches, schedule: Schedule, seed: int, loss: Callable, progress: Progress
 ) -> None:
-    train(built.model, size, batches, schedule, derive(seed, 6), loss=loss, progress=quietly(progress))
+    train(built.model, size, batches, schedule, derive(seed, 6), loss=loss, progress=without_curves(progress))
 
 
 def _distillation(temperature: float) -> Callable[[Tensor, Tensor], Tensor]:
@@ -159,7 +170,7 @@ def _jittered(x: Tensor, std: Tensor, generator: torch.Generator) -> Tensor:
     return x + 0.2 * std * torch.randn(x.shape, generator=generator).to(x.device)
 
 
-def _clouds(count: int, shape: torch.Size, generator: torch.Generator) -> Tensor:
+def _noise_images(count: int, shape: torch.Size, generator: torch.Generator) -> Tensor:
     """Images of noise at four scales, in random strengths. They teach a student more than a small generator does."""
 
     def strength() -> Tensor:

@@ -20,12 +20,12 @@ from loky.backend import get_context
 
 from core.base.progress import Progress
 
-_TELL_EVERY = 0.2
+_REPORT_EVERY = 0.2
 _IDLE_BYTES = 2**30
 # PYTHONSAFEPATH: a file in the current folder must not be imported in a library's place.
 _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
 
-_news: Any = None
+_updates: Any = None
 """In a worker: the queue of (piece, fraction, message) and (None, value, curve) that the parent process reads."""
 
 
@@ -40,9 +40,9 @@ class LocalPool:
     """Workers start with the first piece, and end with the `with` block or with this process, however that ends."""
 
     def __init__(self, size: int) -> None:
-        self._news = get_context().Queue()
+        self._updates = get_context().Queue()
         self._workers = loky.ProcessPoolExecutor(
-            size, initializer=_join, initargs=(os.getpid(), self._news), env=_ENVIRONMENT
+            size, initializer=_start_worker, initargs=(os.getpid(), self._updates), env=_ENVIRONMENT
         )
 
     def __enter__(self) -> Self:
@@ -50,7 +50,7 @@ class LocalPool:
 
     def __exit__(self, *error: object) -> None:
         self._workers.shutdown(kill_workers=True)
-        self._news.close()
+        self._updates.close()
 
     def run(
         self, work: Callable, shared: Any, pieces: Mapping[str, Any], progress: Progress
@@ -61,8 +61,8 @@ class LocalPool:
         try:
             running = {self._workers.submit(_run, work, shared, name, piece): name for name, piece in pieces.items()}
             while running:
-                finished = wait(running, _TELL_EVERY, FIRST_COMPLETED).done
-                for name, value, text in self._heard():
+                finished = wait(running, _REPORT_EVERY, FIRST_COMPLETED).done
+                for name, value, text in self._received():
                     if name is None:
                         progress.point(text, value)
                     elif name in running.values():
@@ -76,15 +76,15 @@ class LocalPool:
         except BrokenExecutor as error:
             raise ChildProcessError(0, "A training process was stopped, perhaps for lack of memory") from error
 
-    def _heard(self) -> Iterator[tuple[str | None, float, str]]:
+    def _received(self) -> Iterator[tuple[str | None, float, str]]:
         with suppress(Empty):
             while True:
-                yield self._news.get_nowait()
+                yield self._updates.get_nowait()
 
 
-def _join(parent: int, news: Any) -> None:
-    global _news
-    _news = news
+def _start_worker(parent: int, updates: Any) -> None:
+    global _updates
+    _updates = updates
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=_end_with, args=(parent,), daemon=True).start()
 
@@ -93,17 +93,17 @@ def _end_with(parent: int) -> None:
     with suppress(psutil.Error):
         process = psutil.Process(parent)
         while process.status() != psutil.STATUS_ZOMBIE:
-            sleep(_TELL_EVERY)
+            sleep(_REPORT_EVERY)
     os._exit(0)
 
 
 def _run(work: Callable, shared: Any, name: str, piece: Any) -> Any:
-    told = -_TELL_EVERY
+    reported = -_REPORT_EVERY
 
-    def tell(fraction: float, message: str) -> None:
-        nonlocal told
-        if monotonic() - told >= _TELL_EVERY:
-            told = monotonic()
-            _news.put((name, fraction, message))
+    def report(fraction: float, message: str) -> None:
+        nonlocal reported
+        if monotonic() - reported >= _REPORT_EVERY:
+            reported = monotonic()
+            _updates.put((name, fraction, message))
 
-    return work(shared, piece, Progress(tell, lambda curve, value: _news.put((None, value, curve))))
+    return work(shared, piece, Progress(report, lambda curve, value: _updates.put((None, value, curve))))

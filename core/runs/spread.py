@@ -42,8 +42,13 @@ class Spread:
         done = {name: outcome.load(path) for name in pieces if (path := self._path(name)) and path.exists()}
         left = {name: piece for name, piece in pieces.items() if name not in done}
         rest = progress.part(len(done) / max(len(pieces), 1), 1)
-        run = self._on_cluster if self.scheduler and left else self.pool.run if self.pool else self._here
-        for name, record in run(work, shared, left, rest):
+        if self.scheduler and left:
+            finished = self._on_cluster(work, shared, left, rest)
+        elif self.pool:
+            finished = self.pool.run(work, shared, left, rest)
+        else:
+            finished = self._here(work, shared, left, rest)
+        for name, record in finished:
             done[name] = record
             if path := self._path(name):
                 record.save(path)

@@ -17,7 +17,7 @@ Batches = Callable[[Tensor], tuple[Tensor, Tensor]]
 """Positions (B,) -> inputs and targets. Targets are class numbers, or probabilities with classes on axis 1."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Schedule:
     """AdamW, with a short warm-up and cosine annealing in `cycles` cycles, each twice as long as the last."""
 

@@ -55,7 +55,7 @@ def scores_exhibit(result: AnomalyResult, threshold: float, height: int = 280) -
     top = 1.08 * max(area.y.max() for area in areas)
     line = {"color": GREY, "dash": "dash", "width": 2.5}
     areas.append(go.Scatter(x=[threshold] * 2, y=[0, top], name="Threshold", mode="lines", line=line, hoverinfo="x"))
-    figure = chart(areas, "Anomaly score (reconstruction error, log scale)", "Share of group", height)
+    figure = chart(areas, "Anomaly score (reconstruction error, log scale)", "Share of group", height=height)
     figure.update_layout(xaxis={"type": "log", "dtick": "D2" if high / low < 2000 else 1, "minorloglabels": "complete"})
     figure.update_layout(yaxis={"tickformat": ".0%", "range": [0, top]})
     caption = (
@@ -96,4 +96,4 @@ def _curves(curves: list[tuple[str, np.ndarray, np.ndarray]], across: str, up: s
         for rank, ((name, x, y), (colour, dash)) in enumerate(zip(curves, _LINES, strict=False))
     ]
     shares = {"tickformat": ".0%", "range": [-0.02, 1.02]}
-    return chart(lines, across, up, 340, xaxis=shares, yaxis=shares, showlegend=True)
+    return chart(lines, across, up, height=340, xaxis=shares, yaxis=shares, showlegend=True)

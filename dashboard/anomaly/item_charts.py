@@ -28,7 +28,7 @@ def causes_exhibit(item: Explanation) -> Exhibit:
         [bars],
         "Share of the row's score",
         "Column",
-        230,
+        height=230,
         xaxis={"tickformat": ".0%", "range": [0, 1]},
         yaxis={"autorange": "reversed", "tickvals": bars.y, "ticktext": names},
     )
@@ -42,7 +42,7 @@ def flagged_exhibit(result: AnomalyResult) -> Exhibit:
     pool = flagged or result.explanations[:12]
     shown = [pool[place] for place in np.unique(np.linspace(0, len(pool) - 1, 12).astype(int))]
     captions = [f"{item.label if result.labels is not None else item.name:.14}" for item in shown]
-    figure = gallery([_pictures(item)[0] for item in shown], captions, 6, 110)
+    figure = gallery([_pictures(item)[0] for item in shown], captions, columns=6, row_height=110)
     title = "Some of the flagged images" if flagged else "The highest scores, none of them flagged"
     return Exhibit(title, "From the highest score down. The model was never shown an example of a fault.", figure)
 
@@ -55,14 +55,18 @@ def rebuilt_exhibit(items: Sequence[Explanation]) -> Exhibit:
     captions = [name for name in names for _ in items]
     caption = "The model can only rebuild what is normal. The error map is yellow where the image differs most."
     if len(items) == 1:
-        return Exhibit(f"Why {items[0].name} stands out", caption, gallery(pictures, captions, 3, 180))
-    return Exhibit("The highest scores, rebuilt", caption, gallery(pictures, captions, len(items), 130))
+        return Exhibit(
+            f"Why {items[0].name} stands out", caption, gallery(pictures, captions, columns=3, row_height=180)
+        )
+    return Exhibit(
+        "The highest scores, rebuilt", caption, gallery(pictures, captions, columns=len(items), row_height=130)
+    )
 
 
 def recalled_figure(result: AnomalyResult, item: Explanation) -> go.Figure:
     assert result.slot_pictures is not None
     pictures = [result.slot_pictures[used.slot] for used in item.slots]
-    return gallery(pictures, [f"Slot {used.slot}: {used.weight:.0%}" for used in item.slots], 3, 120)
+    return gallery(pictures, [f"Slot {used.slot}: {used.weight:.0%}" for used in item.slots], columns=3, row_height=120)
 
 
 def slots_exhibit(result: AnomalyResult) -> Exhibit:
@@ -76,7 +80,7 @@ def slots_exhibit(result: AnomalyResult) -> Exhibit:
         f"{len(shown)} of {len(result.slot_pictures)} memory slots, each decoded alone. Every image is rebuilt from "
         "a blend of these; a large one, patch by patch."
     )
-    return Exhibit("What the memory holds", caption, gallery([sheet], [""], 1, 50 * len(grid)))
+    return Exhibit("What the memory holds", caption, gallery([sheet], [""], columns=1, row_height=50 * len(grid)))
 
 
 def _pictures(item: Explanation) -> np.ndarray:

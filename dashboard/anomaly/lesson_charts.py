@@ -1,18 +1,18 @@
-"""A detector in a plane."""
+"""A detector in a toy."""
 
 import numpy as np
 import plotly.graph_objects as go
 
-from dashboard.anomaly.toy import AXIS, EDGE, Look, Plane
+from dashboard.anomaly.toy import AXIS, EDGE, Reconstruction, Toy
 from dashboard.shared.charts import chart
 from dashboard.shared.colours import BLUE, GREEN, ORANGE, RED, faded
 
 
-def plane_figure(plane: Plane, point: tuple[float, float], look: Look) -> go.Figure:
+def plane_figure(toy: Toy, point: tuple[float, float], result: Reconstruction) -> go.Figure:
     accepted = go.Contour(
         x=AXIS,
         y=AXIS,
-        z=np.sqrt(plane.errors / plane.threshold).round(2),
+        z=np.sqrt(toy.errors / toy.threshold).round(2),
         contours={"type": "constraint", "operation": ">", "value": 1},
         fillcolor=faded(GREEN),
         line={"color": GREEN, "width": 1},
@@ -20,12 +20,12 @@ def plane_figure(plane: Plane, point: tuple[float, float], look: Look) -> go.Fig
         hoverinfo="skip",
     )
     dots = {"color": BLUE, "size": 4, "opacity": 0.6}
-    data = go.Scatter(x=plane.points[:, 0], y=plane.points[:, 1], mode="markers", marker=dots, name="Normal data")
-    diamonds = {"color": ORANGE, "symbol": "diamond", "size": 8 + 12 * look.weights, "opacity": 1}
-    slots = go.Scatter(x=plane.slots[:, 0], y=plane.slots[:, 1], mode="markers", marker=diamonds, name="Memory slots")
+    data = go.Scatter(x=toy.points[:, 0], y=toy.points[:, 1], mode="markers", marker=dots, name="Normal data")
+    diamonds = {"color": ORANGE, "symbol": "diamond", "size": 8 + 12 * result.weights, "opacity": 1}
+    slots = go.Scatter(x=toy.slots[:, 0], y=toy.slots[:, 1], mode="markers", marker=diamonds, name="Memory slots")
     move = go.Scatter(
-        x=[point[0], look.rebuilt[0]],
-        y=[point[1], look.rebuilt[1]],
+        x=[point[0], result.rebuilt[0]],
+        y=[point[1], result.rebuilt[1]],
         mode="lines+markers",
         marker={"color": RED, "symbol": ["x", "circle-open"], "size": 14},
         line={"color": RED, "width": 2},
@@ -34,4 +34,4 @@ def plane_figure(plane: Plane, point: tuple[float, float], look: Look) -> go.Fig
     )
     xaxis = {"range": [-EDGE, EDGE], "zeroline": False}
     yaxis = {"range": [-1.3, 1.3], "zeroline": False}
-    return chart([accepted, data, slots, move], "First feature", "Second feature", 280, xaxis=xaxis, yaxis=yaxis)
+    return chart([accepted, data, slots, move], "First feature", "Second feature", height=280, xaxis=xaxis, yaxis=yaxis)

@@ -19,7 +19,9 @@ def losses_exhibit(result: AnomalyResult) -> Exhibit:
         "ones, and the generator to fool it; both are 0.69 when it can only guess. "
         "For tables, the default starts from remembered rows, so its error is low from the start."
     )
-    return Exhibit("Losses", caption, chart(lines, "Training done", "Loss (log scale)", 300, showlegend=True, **axes))
+    return Exhibit(
+        "Losses", caption, chart(lines, "Training done", "Loss (log scale)", height=300, showlegend=True, **axes)
+    )
 
 
 def codes_exhibit(result: AnomalyResult) -> Exhibit:
@@ -39,7 +41,9 @@ def codes_exhibit(result: AnomalyResult) -> Exhibit:
     codes = np.pad(result.codes, ((0, 0), (0, 2 - result.codes.shape[1])))
     marker = {"color": BLUE, "size": 5, "opacity": 0.6}
     points = go.Scatter(x=codes[:, 0], y=codes[:, 1], name=f"Unflagged {result.unit}s", mode="markers", marker=marker)
-    figure = chart([points, *rings], "First number of the code", "Second number", 300, yaxis={"scaleanchor": "x"})
+    figure = chart(
+        [points, *rings], "First number of the code", "Second number", height=300, yaxis={"scaleanchor": "x"}
+    )
     caption = (
         "A code is the model's short description of an item. The adversarial stage pulls codes towards the prior, a "
         "standard normal distribution. The default pulls gently, so real groups in the data stay apart."
@@ -58,6 +62,8 @@ def sweep_exhibit(result: AnomalyResult) -> Exhibit:
         line_color=BLUE,
         cliponaxis=False,
     )
-    figure = chart([line], "Memory slots", "AUC", 260, xaxis={"type": "log", "tickvals": sizes}, margin={"t": 24})
+    figure = chart(
+        [line], "Memory slots", "AUC", height=260, xaxis={"type": "log", "tickvals": sizes}, margin={"t": 24}
+    )
     caption = "A new detector for each size. Too few slots cannot rebuild normal data; too many can rebuild anomalies."
     return Exhibit("Memory size", caption, figure)

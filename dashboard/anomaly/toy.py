@@ -16,7 +16,7 @@ EDGE = 2.0
 AXIS = np.linspace(-EDGE, EDGE, 81, dtype=np.float32)
 
 
-class Look(NamedTuple):
+class Reconstruction(NamedTuple):
     rebuilt: np.ndarray
     """(2,)."""
     error: float
@@ -32,7 +32,7 @@ def normal_points(count: int, seed: int) -> np.ndarray:
     return (points + generator.normal(0, 0.06, points.shape)).astype(np.float32)
 
 
-class Plane:
+class Toy:
     """A MemAAE with so many slots. With none, a plain autoencoder that squeezes each point through one number."""
 
     def __init__(self, slots: int) -> None:
@@ -63,10 +63,10 @@ class Plane:
         self.errors = self._errors(np.stack(np.meshgrid(AXIS, AXIS), -1).reshape(-1, 2)).reshape(len(AXIS), -1)
         """Over the grid of AXIS, with the second feature down the rows."""
 
-    def look(self, point: tuple[float, float]) -> Look:
+    def reconstruct(self, point: tuple[float, float]) -> Reconstruction:
         x = np.array([point], np.float32)
         rebuilt, weights = self._rebuild(x)
-        return Look(rebuilt[0], float(self._errors(x)[0]), weights[0])
+        return Reconstruction(rebuilt[0], float(self._errors(x)[0]), weights[0])
 
     def _errors(self, x: np.ndarray) -> np.ndarray:
         return np.square(x - self._rebuild(x)[0]).mean(1)

@@ -30,7 +30,7 @@ def _colour(arm: Arm) -> str:
 
 
 def _by_arm(result: AugmentResult, traces: list, x: str, **layout: object) -> go.Figure:
-    figure = chart(traces, x, "", 110 + 36 * len(result.arms), **layout)
+    figure = chart(traces, x, "", height=110 + 36 * len(result.arms), **layout)
     return figure.update_yaxes(categoryarray=[ARM_TITLES[arm] for arm in result.arms][::-1])
 
 
@@ -96,7 +96,7 @@ def losses_exhibit(result: AugmentResult) -> Exhibit:
         "Training curves",
         "A bump is a warm restart, where the learning rate goes back up. Soft or mixed labels keep the loss higher, so "
         "compare shapes and not levels.",
-        chart(lines, "Epoch (passes over the data)", "Training loss (cross-entropy)", 360),
+        chart(lines, "Epoch (passes over the data)", "Training loss (cross-entropy)", height=360),
     )
 
 
@@ -111,5 +111,5 @@ def sweep_exhibit(result: AugmentResult) -> Exhibit:
     return Exhibit(
         "How large should the mask be?",
         "The paper's recipe at each size: means, with 95% intervals.",
-        chart([line], "Mask side (% of the image's side)", MEASURE_TITLES[result.measure], 360),
+        chart([line], "Mask side (% of the image's side)", MEASURE_TITLES[result.measure], height=360),
     )

@@ -36,7 +36,7 @@ def tint_key(result: AugmentResult) -> str:
 
 
 def stages_figure(stages: Mapping[str, np.ndarray]) -> go.Figure:
-    return gallery(list(stages.values()), list(stages), len(stages), 180)
+    return gallery(list(stages.values()), list(stages), columns=len(stages), row_height=180)
 
 
 def stages_exhibit(patches: PatchEvidence) -> Exhibit:
@@ -58,7 +58,7 @@ def generator_exhibit(patches: PatchEvidence) -> Exhibit:
         "Has the generator learnt anything?",
         "The root mean squared distance between a patch and what it should show, on images that the generator never "
         "trained on. It must beat a patch of the image's mean colour.",
-        chart(lines, "Generator epoch", "Error (0 to 1)", 260).update_yaxes(rangemode="tozero"),
+        chart(lines, "Generator epoch", "Error (0 to 1)", height=260).update_yaxes(rangemode="tozero"),
     )
 
 
@@ -69,14 +69,14 @@ def bars_figure(labels: Mapping[str, np.ndarray], class_names: Sequence[str]) ->
         go.Bar(y=100 * values[shown].astype(float), name=name, marker_color=colour, hovertemplate="%{y:.1f}%")
         for (name, values), colour in zip(labels.items(), (GREY, ORANGE, BLUE, GREEN), strict=False)
     ]
-    figure = chart(bars, "Class", "Share of the label (%)", 280).update_yaxes(range=[0, 102])
+    figure = chart(bars, "Class", "Share of the label (%)", height=280).update_yaxes(range=[0, 102])
     return figure.update_xaxes(tickvals=list(range(len(shown))), ticktext=[label(short(class_names[k])) for k in shown])
 
 
 def masks_figure(image: np.ndarray, labels: Mapping[str, np.ndarray]) -> go.Figure:
     """An image, and its labels (K, H, W) laid over it."""
     pictures = [image, *(overlay(image, values[1:]) for values in labels.values())]
-    return gallery(pictures, ["Image", *labels], len(pictures), 210)
+    return gallery(pictures, ["Image", *labels], columns=len(pictures), row_height=210)
 
 
 def suspects_exhibit(result: AugmentResult, labels: LabelEvidence, count: int, start: int = 0) -> Exhibit:
@@ -89,7 +89,7 @@ def suspects_exhibit(result: AugmentResult, labels: LabelEvidence, count: int, s
     return Exhibit(
         "Labels that look wrong",
         "Most doubtful first. ✗ is the label in the data; → is what teachers that never trained on the image see.",
-        gallery([labels.images[row] for row in rows], captions, min(count, 8), 180),
+        gallery([labels.images[row] for row in rows], captions, columns=min(count, 8), row_height=180),
     )
 
 
@@ -99,7 +99,7 @@ def similarity_exhibit(result: AugmentResult, similarity: np.ndarray) -> Exhibit
     values = np.where(np.eye(len(shown)), np.nan, confused[np.ix_(shown, shown)])
     cells = go.Heatmap(z=values, colorscale=SEQUENTIAL, colorbar_title="%", hovertemplate="%{z:.1f}%<extra></extra>")
     ticks = {"tickvals": list(range(len(shown))), "ticktext": [label(short(result.class_names[k])) for k in shown]}
-    figure = chart([cells], "Class that the teachers also see", "Given class", 420)
+    figure = chart([cells], "Class that the teachers also see", "Given class", height=420)
     figure.update_xaxes(**ticks, showgrid=False, zeroline=False)
     return Exhibit(
         "Which classes look alike",
@@ -118,7 +118,7 @@ def predictions_exhibit(result: AugmentResult, arm: Arm) -> Exhibit:
             f"Where the model looks: {ARM_TITLES[arm]}",
             "Test images with their true class, and below in orange the places that, when covered, most weaken the "
             "model's answer.",
-            gallery([*seen.images, *heat], captions, count, 170),
+            gallery([*seen.images, *heat], captions, columns=count, row_height=170),
         )
     true, guessed = (
         [overlay(image, mask[1:]) for image, mask in zip(seen.images, one_hot(masks, len(names)), strict=True)]
@@ -128,5 +128,5 @@ def predictions_exhibit(result: AugmentResult, arm: Arm) -> Exhibit:
     return Exhibit(
         f"Masks and heat maps: {ARM_TITLES[arm]}",
         f"{tint_key(result)} The heat map shows the chance that a pixel is not background.",
-        gallery([*true, *guessed, *heat], captions, count, 170),
+        gallery([*true, *guessed, *heat], captions, columns=count, row_height=170),
     )

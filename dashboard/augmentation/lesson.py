@@ -41,7 +41,7 @@ def _mixing() -> None:
     name = result.class_names[given]
     left, right = st.columns([1, 3], gap="medium", vertical_alignment="center")
     with left:
-        plot(gallery([labels.images[row]], [f"Given: {name}"], 1, 220), "labelled")
+        plot(gallery([labels.images[row]], [f"Given: {name}"], columns=1, row_height=220), "labelled")
     with right:
         plot(bars_figure(mixed, result.class_names), "mixed")
     softened = mixed["Teacher"][given]
@@ -68,7 +68,7 @@ def _toy(share: float) -> "Toy":
 def _student(share: float, weight: float | None) -> tuple[np.ndarray, float]:
     """Without a weight, each label is weighed by its evidence."""
     teaching = _toy(share).teaching
-    return _toy(share).study(teaching.improved(1.0) if weight is None else teaching.fused(weight, 1.0))
+    return _toy(share).train_student(teaching.improved(1.0) if weight is None else teaching.fused(weight, 1.0))
 
 
 @st.fragment
@@ -76,8 +76,15 @@ def _wrong_labels() -> None:
     from dashboard.augmentation.toy import AXIS
 
     left, right = st.columns(2, gap="medium")
-    share = left.slider("Wrong labels (%)", 0, 30, 20, 5) / 100
-    weight = right.slider("Teacher's weight", 0.0, 1.0, 0.3, 0.1, help="Its share of every label in the fixed mix.")
+    share = left.slider("Wrong labels (%)", min_value=0, max_value=30, value=20, step=5) / 100
+    weight = right.slider(
+        "Teacher's weight",
+        min_value=0.0,
+        max_value=1.0,
+        value=0.3,
+        step=0.1,
+        help="Its share of every label in the fixed mix.",
+    )
     toy = _toy(share)
     students = {"No teacher": 0.0, "Fixed mix": weight, "Weighed by evidence": None}
     for column, (title, mix) in zip(st.columns(3), students.items(), strict=True):

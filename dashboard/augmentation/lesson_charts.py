@@ -24,6 +24,6 @@ def plane_figure(
         "line": {"width": np.where(wrong, 1, 0), "color": "black"},
     }
     dots = go.Scatter(x=points[:, 0], y=points[:, 1], mode="markers", marker=marker)
-    figure = chart([areas, dots], "First feature", "Second feature", 290, showlegend=False, hovermode=False)
+    figure = chart([areas, dots], "First feature", "Second feature", height=290, showlegend=False, hovermode=False)
     plain = {"range": [-1, 1], "showgrid": False, "zeroline": False, "dtick": 1}
     return figure.update_xaxes(plain).update_yaxes(plain)

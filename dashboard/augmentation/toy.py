@@ -54,7 +54,7 @@ class Toy:
         said = np.stack([_learn(points[folds != fold], given[folds != fold], points, brief) for fold in range(FOLDS)])
         return cls(points, given != _true_class(points), Teaching(given, said[folds, everyone], said.mean(0), everyone))
 
-    def study(self, labels: np.ndarray) -> tuple[np.ndarray, float]:
+    def train_student(self, labels: np.ndarray) -> tuple[np.ndarray, float]:
         """The class that a student of these labels gives each place on AXIS × AXIS, and the share that is wrong."""
         places = _grid(AXIS)
         predicted = _learn(self.points, labels, places).argmax(1)

@@ -36,8 +36,24 @@ def mixing_sliders(key: str, weight: float = 0.3, temperature: float = 1.0) -> t
     left, right = st.columns(2, gap="medium")
     hint = AugmentConfig.model_fields["temperature"].description
     return (
-        left.slider("Teacher's weight", 0.0, 1.0, weight, 0.05, key=f"weight.{key}", help="Its share of the label."),
-        right.slider("Temperature", 0.25, 8.0, min(max(temperature, 0.25), 8.0), 0.25, key=f"heat.{key}", help=hint),
+        left.slider(
+            "Teacher's weight",
+            min_value=0.0,
+            max_value=1.0,
+            value=weight,
+            step=0.05,
+            key=f"weight.{key}",
+            help="Its share of the label.",
+        ),
+        right.slider(
+            "Temperature",
+            min_value=0.25,
+            max_value=8.0,
+            value=min(max(temperature, 0.25), 8.0),
+            step=0.25,
+            key=f"heat.{key}",
+            help=hint,
+        ),
     )
 
 
@@ -49,7 +65,9 @@ def _comparison(result: AugmentResult) -> None:
         exhibit(charts.costs_exhibit(result))
     columns = {MEASURE_TITLES[measure]: st.column_config.Column(help=meaning) for measure, meaning in _MEANINGS.items()}
     st.dataframe(result.details(), hide_index=True, column_config=columns)
-    curves = [charts.losses_exhibit(result), *([charts.sweep_exhibit(result)] if result.sweep else [])]
+    curves = [charts.losses_exhibit(result)]
+    if result.sweep:
+        curves.append(charts.sweep_exhibit(result))
     for column, curve in zip(st.columns(len(curves), gap="medium"), curves, strict=True):
         with column:
             exhibit(curve)
@@ -83,7 +101,8 @@ def _labels(result: AugmentResult, labels: LabelEvidence, key: str) -> None:
     with right:
         weight, temperature = mixing_sliders(key, result.config.teacher_weight, result.config.temperature)
     mixed = labels.mixed(row, weight, temperature)
-    mixed |= {"Improved recipe": labels.improved[row]} if "best" in result.arms else {}
+    if "best" in result.arms:
+        mixed["Improved recipe"] = labels.improved[row]
     name = labels.names[row] if labels.names else f"Image #{labels.positions[row]}"
     if result.segments:
         plot(images.masks_figure(labels.images[row], mixed), "mixed")
@@ -92,7 +111,12 @@ def _labels(result: AugmentResult, labels: LabelEvidence, key: str) -> None:
     left, right = st.columns([1, 3], gap="medium", vertical_alignment="center")
     given = labels.given[row]
     with left:
-        plot(gallery([labels.images[row]], [f"Given: {images.short(result.class_names[given])}"], 1, 220), "labelled")
+        plot(
+            gallery(
+                [labels.images[row]], [f"Given: {images.short(result.class_names[given])}"], columns=1, row_height=220
+            ),
+            "labelled",
+        )
     with right:
         plot(images.bars_figure(mixed, result.class_names), "mixed")
     st.caption(

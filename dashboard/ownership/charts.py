@@ -35,9 +35,13 @@ def exhibits(result: OwnershipResult | LabResult) -> list[Exhibit]:
         return [checks(test)]
     method = test.config.method
     strongest = min(examined, key=lambda suspect: suspect.evidence[method].raw_p_value)
-    shown = [lineup(test, method), growth(test, method), distributions(strongest, method)]
-    shown += [heat_map(test, strongest, method)] + ([] if test.columns else pictures(test, strongest, method))
-    return shown + [methods(test)] * test.config.compare + [checks(test)]
+    shown = [advantages(test, method), growth(test, method), distributions(strongest, method)]
+    shown.append(heat_map(test, strongest, method))
+    if not test.columns:
+        shown += pictures(test, strongest, method)
+    if test.config.compare:
+        shown.append(methods(test))
+    return [*shown, checks(test)]
 
 
 def _examined(result: OwnershipResult, method: Method) -> list[tuple[Judgement, Evidence]]:
@@ -68,7 +72,7 @@ def _threshold(axis: str, value: float) -> dict:
     return {"type": "line", "line": {"color": GREY, "dash": "dash", "width": 1.5}, **ends}
 
 
-def lineup(result: OwnershipResult, method: Method) -> Exhibit:
+def advantages(result: OwnershipResult, method: Method) -> Exhibit:
     examined = _examined(result, method)
     groups: dict[tuple[str, str], list[int]] = {}
     for row, (one, evidence) in enumerate(examined):
@@ -93,7 +97,7 @@ def lineup(result: OwnershipResult, method: Method) -> Exhibit:
         f"How much better each model does on private examples than on public ones, with a {confidence(result)} "
         "interval. An independent model lies near zero. The two stand-ins were trained for comparison, "
         "the honest one without the queried examples.",
-        chart(traces, "Advantage on private data (points)", "", 110 + 28 * len(examined), **layout),
+        chart(traces, "Advantage on private data (points)", "", height=110 + 28 * len(examined), **layout),
     )
 
 
@@ -128,7 +132,7 @@ def growth(result: OwnershipResult, method: Method) -> Exhibit:
         "Evidence against the number of examples",
         "Real evidence keeps growing, while chance wanders. The level line is the threshold for a single suspect. "
         "Only the last point counts: stopping at a lucky one would be cheating.",
-        chart(traces, "Examples asked about, private and public together", "", 340, **layout),
+        chart(traces, "Examples asked about, private and public together", "", height=340, **layout),
     )
 
 
@@ -144,7 +148,7 @@ def side_histograms(scores: np.ndarray, is_private: np.ndarray, x: str, height: 
         )
         for (side, colour), chosen in zip(SIDES.items(), (is_private, ~is_private), strict=True)
     ]
-    return chart(traces, x, "Share of examples (%)", height, barmode="overlay", bargap=0.03)
+    return chart(traces, x, "Share of examples (%)", height=height, barmode="overlay", bargap=0.03)
 
 
 def distributions(judgement: Judgement, method: Method) -> Exhibit:
@@ -180,7 +184,7 @@ def heat_map(result: OwnershipResult, judgement: Judgement, method: Method) -> E
         title,
         f"For {judgement.name}, the private mean less the public mean. Red is higher on private. Each cell rests "
         "on few examples, and an empty one had none on one side.",
-        chart([cells], across, "True class", max(340, 100 + 20 * len(rows)), **layout),
+        chart([cells], across, "True class", height=max(340, 100 + 20 * len(rows)), **layout),
     )
 
 
@@ -199,7 +203,11 @@ def pictures(result: OwnershipResult, judgement: Judgement, method: Method) -> l
         f"{result.class_names[number]:.14}\n#{position}\n{score:+.0f} points"
         for number, position, score in zip(telling.labels, telling.positions, telling.scores, strict=True)
     ]
-    return [Exhibit("The most telling examples", TELLING, gallery(list(telling.values), captions, 8, 165))]
+    return [
+        Exhibit(
+            "The most telling examples", TELLING, gallery(list(telling.values), captions, columns=8, row_height=165)
+        )
+    ]
 
 
 def methods(result: OwnershipResult) -> Exhibit:
@@ -227,7 +235,7 @@ def methods(result: OwnershipResult) -> Exhibit:
         "The three methods",
         "Right of the dashed line, a method would say “used”. The verdict comes only from the one chosen beforehand: "
         f"{METHOD_NAMES[result.config.method]}.",
-        chart(traces, "", "", 130 + 44 * len(result.suspects), showlegend=True, **layout),
+        chart(traces, "", "", height=130 + 44 * len(result.suspects), showlegend=True, **layout),
     )
 
 
@@ -252,5 +260,5 @@ def checks(result: OwnershipResult) -> Exhibit:
         "Is the comparison fair?",
         "If anything but training sets the private examples apart, an honest model can look guilty. So these checks "
         "come first, and one failure withholds every verdict.",
-        chart(traces, "", "", 110 + 28 * len(result.checks), showlegend=True, **layout),
+        chart(traces, "", "", height=110 + 28 * len(result.checks), showlegend=True, **layout),
     )

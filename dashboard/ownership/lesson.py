@@ -30,7 +30,7 @@ def _walks() -> None:
     hint = "Each training point votes for its class over about this distance. Narrow votes remember every point."
     width = second.select_slider("Width of a vote", [0.03, 0.06, 0.12, 0.25, 0.5], 0.06, help=hint)
     hint = "A private and a public point that are about equally hard. Pair 1 lies deepest among the other class."
-    number = third.slider("Walk from pair", 1, len(private.x), 12, help=hint) - 1
+    number = third.slider("Walk from pair", min_value=1, max_value=len(private.x), value=12, help=hint) - 1
     sentence = st.container()
     model = toy.Vote(private if source == "Private points" else toy.draw(100, 3), width)
     walks = [toy.walk(model, points) for points in (private, public)]
@@ -63,7 +63,7 @@ def _framing() -> None:
         required=True,
         format_func=_FLAWS.__getitem__,
     )
-    share = second.slider("Share of public points affected (%)", 0, 60, 40, 5) / 100
+    share = second.slider("Share of public points affected (%)", min_value=0, max_value=60, value=40, step=5) / 100
     sentence = st.container()
     honest, private = toy.Vote(toy.draw(100, 3), toy.SMOOTH), toy.draw(200, 4)
     public = toy.spoil(toy.draw(200, 5), flaw, share, honest)
@@ -125,7 +125,7 @@ def _plane(model: toy.Vote, private: toy.Points, public: toy.Points, rays: list[
     ]
     reach = {"range": [-toy.REACH, toy.REACH], "showgrid": False, "zeroline": False}
     axes = {"xaxis": reach, "yaxis": reach | {"range": [-2.2, 2.2]}}
-    return chart([regions, *dots, *rays], "Feature 1 (the model says ▲ where shaded)", "Feature 2", 320, **axes)
+    return chart([regions, *dots, *rays], "Feature 1 (the model says ▲ where shaded)", "Feature 2", height=320, **axes)
 
 
 def _rays(start: np.ndarray, ends: np.ndarray, colour: str) -> go.Scatter:

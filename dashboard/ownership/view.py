@@ -74,8 +74,10 @@ def _card(result: OwnershipResult, suspect: Judgement) -> None:
         )
         for (name, value, under, hint), column in zip(figures, st.columns([4, 4, 3], gap="xsmall"), strict=True):
             column.metric(name, value, under, delta_color="off", delta_arrow="off", help=hint)
-    unsealed = suspect.verdict == "used" and result.seal.state != "matches"
-    st.caption(_MEANINGS[suspect.verdict] + " **Assumes** a random split, which no seal confirms." * unsealed)
+    meaning = _MEANINGS[suspect.verdict]
+    if suspect.verdict == "used" and result.seal.state != "matches":
+        meaning += " **Assumes** a random split, which no seal confirms."
+    st.caption(meaning)
 
 
 def _spelled(p_value: float) -> str:
@@ -116,7 +118,7 @@ def _together(result: OwnershipResult, key: str) -> None:
     method = _choose_method(result, key)
     left, right = st.columns(2)
     with left:
-        exhibit(charts.lineup(result, method))
+        exhibit(charts.advantages(result, method))
     with right:
         exhibit(charts.growth(result, method))
 

@@ -50,7 +50,7 @@ class Plane:
         self.points = arcs + 0.13 * torch.randn(160, 2, generator=generator)
         with borrowed_global_seed(0):
             network = nn.Sequential(nn.Linear(2, 16), nn.Tanh(), nn.Linear(16, 16), nn.Tanh(), nn.Linear(16, 2))
-        schedule = Schedule(150, 160, learning_rate=0.03, weight_decay=0.3)
+        schedule = Schedule(epochs=150, batch_size=160, learning_rate=0.03, weight_decay=0.3)
         train(network, 160, lambda at: (self.points[at], self.labels[at]), schedule, seed=0)
         self.model = Classifier(network, (2,), ("Blue", "Orange")).eval()
 

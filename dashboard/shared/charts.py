@@ -72,4 +72,6 @@ def gallery(images: Sequence[np.ndarray], captions: Sequence[str], columns: int,
         labels.append({**place, "yanchor": "top", "showarrow": False, "text": label(caption).replace("\n", "<br>")})
     hidden = {"visible": False, "fixedrange": True}
     margin = {"l": 0, "r": 0, "t": 0, "b": 0}
-    return chart([], "", "", height, images=pictures, annotations=labels, xaxis=hidden, yaxis=hidden, margin=margin)
+    return chart(
+        [], "", "", height=height, images=pictures, annotations=labels, xaxis=hidden, yaxis=hidden, margin=margin
+    )

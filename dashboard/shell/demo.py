@@ -75,7 +75,7 @@ def show_step(step: Step) -> None:
 
 def _answer(runs: list[Run]) -> None:
     results = [result_of(run) for run in runs]
-    finding(f"{runs[0].title}. " * (len(runs) > 1) + results[0].finding)
+    finding(f"{runs[0].title}. {results[0].finding}" if len(runs) > 1 else results[0].finding)
     shown = joint_exhibits(runs, results) or islice(topic_of(runs[0].command).exhibits(results[0]), 2)
     for picture, column in zip(shown, st.columns(2, gap="medium"), strict=False):
         with column:

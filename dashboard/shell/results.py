@@ -31,7 +31,14 @@ def report_button(runs: Sequence[Run], key: str) -> None:
 
     hint = "One HTML file that opens offline and prints well."
     st.download_button(
-        "Report", write, "netassay-report.html", "text/html", key, hint, "ignore", icon=":material/description:"
+        "Report",
+        write,
+        "netassay-report.html",
+        "text/html",
+        key=key,
+        help=hint,
+        on_click="ignore",
+        icon=":material/description:",
     )
 
 

@@ -62,7 +62,7 @@ def rebuild(fashion_folder: Path) -> None:
         def loss(logits: Tensor, targets: Tensor) -> Tensor:
             return nn.functional.cross_entropy(logits / heat, targets)
 
-        train(network, len(x), batches, Schedule(epochs, learning_rate=rate), seed=0, loss=loss)
+        train(network, len(x), batches, Schedule(epochs=epochs, learning_rate=rate), seed=0, loss=loss)
         return network
 
     def ship(name: str, network: nn.Module, plan: Blueprint) -> Classifier:

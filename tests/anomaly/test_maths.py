@@ -17,7 +17,7 @@ from core.anomaly.training import train
 from core.anomaly.views import Views
 from core.base.progress import SILENT
 from core.base.seeds import borrowed_global_seed
-from dashboard.anomaly.toy import Plane
+from dashboard.anomaly.toy import Toy
 
 seeds = st.integers(0, 10_000)
 
@@ -126,6 +126,6 @@ def test_a_tally_leaves_out_items_without_a_label():
 
 
 def test_the_lessons_autoencoder_passes_a_point_that_the_memory_flags():
-    plain, remembering = Plane(0), Plane(24)
-    assert plain.look((0.65, 0.35)).error < plain.threshold
-    assert remembering.look((0.65, 0.35)).error > remembering.threshold > remembering.look((0, 0.6)).error
+    plain, remembering = Toy(0), Toy(24)
+    assert plain.reconstruct((0.65, 0.35)).error < plain.threshold
+    assert remembering.reconstruct((0.65, 0.35)).error > remembering.threshold > remembering.reconstruct((0, 0.6)).error

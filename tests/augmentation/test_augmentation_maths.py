@@ -36,20 +36,20 @@ def test_labels_are_mixed_in_the_same_shares_as_pixels(seed, mix):
     assert torch.allclose(images.mean((1, 2, 3)), targets[:, 1], atol=1e-6)
 
 
-@given(seeds, st.sampled_from(["cutmix", "jitter", "graft"]))
+@given(seeds, st.sampled_from(["cutmix", "jitter", "paste_regions"]))
 def test_masks_move_with_their_pixels(seed, name):
     images = torch.zeros(4, 1, 32, 30)
     images[0, :, 3:9, 4:8] = images[2, :, 20:26, 18:27] = 1
-    extra = {"cutmix": (), "jitter": (True,), "graft": (1.0,)}[name]
+    extra = {"cutmix": (), "jitter": (True,), "paste_regions": (1.0,)}[name]
     with borrowed_global_seed(seed):
         moved, targets = getattr(regions, name)(images, torch.cat([1 - images, images], 1), *extra)
     assert torch.allclose(moved[:, 0], targets[:, 1], atol=1e-4)
-    assert name != "graft" or (targets[:, 1].sum((1, 2)) > 20).all()
+    assert name != "paste_regions" or (targets[:, 1].sum((1, 2)) > 20).all()
 
 
-def test_grafting_into_no_image_changes_nothing():
+def test_pasting_regions_into_no_image_changes_nothing():
     images, targets = torch.rand(2, 1, 16, 16), torch.rand(2, 2, 16, 16)
-    assert all(map(torch.equal, regions.graft(images, targets, 0.0), (images, targets)))
+    assert all(map(torch.equal, regions.paste_regions(images, targets, 0.0), (images, targets)))
 
 
 @given(seeds, st.floats(0.1, 20))
@@ -165,4 +165,4 @@ def test_the_generator_never_sees_what_the_mask_hides(inpaints):
 
 def test_in_the_lesson_a_teacher_undoes_most_of_the_harm():
     toy = Toy.with_wrong_labels(0.2)
-    assert toy.study(toy.teaching.improved(1))[1] < 0.6 * toy.study(toy.teaching.fused(0, 1))[1]
+    assert toy.train_student(toy.teaching.improved(1))[1] < 0.6 * toy.train_student(toy.teaching.fused(0, 1))[1]

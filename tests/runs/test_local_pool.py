@@ -48,7 +48,7 @@ def test_a_pool_fits_the_memory_and_never_starts_inside_a_pool():
         assert pool.apply(pool_size, (64, 0)) == 1
 
 
-def test_an_error_or_a_death_in_a_member_is_explained():
+def test_an_error_or_a_death_in_a_worker_is_explained():
     def refuse(*_):
         raise InputError("Training diverged.")
 

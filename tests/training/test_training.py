@@ -11,13 +11,13 @@ from core.training.networks import Blueprint, build_network
 
 
 def test_each_cycle_is_a_cosine_twice_as_long_as_the_last():
-    factors = [Schedule(1, cycles=2).factor(step, 300) for step in (50, 99, 100, 200, 299)]
+    factors = [Schedule(epochs=1, cycles=2).factor(step, 300) for step in (50, 99, 100, 200, 299)]
     assert factors == pytest.approx([0.5, 0, 1, 0.5, 0], abs=1e-3)
 
 
 @given(st.integers(1, 5000), st.integers(1, 6), st.floats(0, 1, exclude_max=True))
 def test_the_rate_stays_between_nothing_and_full(steps, cycles, at):
-    assert 0 <= Schedule(1, cycles=cycles).factor(int(at * steps), steps) <= 1
+    assert 0 <= Schedule(epochs=1, cycles=cycles).factor(int(at * steps), steps) <= 1
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
@@ -50,7 +50,8 @@ def test_classifiers_learn_repeatably_and_leave_the_global_seed(architecture):
     state, runs = torch.get_rng_state(), []
     for _ in range(2):
         network = build_network(Blueprint(architecture=architecture, input_shape=(1, 16, 16), classes=2, width=8))
-        runs.append(train(network, 32, lambda drawn: (x[drawn] - 0.5, y[drawn]), Schedule(12, 8, 1e-2), seed=1))
+        schedule = Schedule(epochs=12, batch_size=8, learning_rate=1e-2)
+        runs.append(train(network, 32, lambda drawn: (x[drawn] - 0.5, y[drawn]), schedule, seed=1))
     assert torch.equal(network(x - 0.5).argmax(1), y)
     assert np.array_equal(*runs)
     assert torch.equal(state, torch.get_rng_state())

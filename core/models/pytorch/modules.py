@@ -25,14 +25,14 @@ def from_module(
     *,
     usual: Shape | None = None,
     notes: Sequence[str] = (),
-    rehearse: Callable[[nn.Module, Shape], None] = lambda network, shape: None,
+    dry_run: Callable[[nn.Module, Shape], None] = lambda network, shape: None,
 ) -> Classifier:
-    """`usual` is the shape that its architecture is usually given. `rehearse` may refuse a shape before it is run."""
+    """`usual` is the shape that its architecture is usually given. `dry_run` may refuse a shape before it is run."""
     network.float().eval()
 
     def complaint(intake: Intake) -> str:
         try:
-            rehearse(network, intake.fed)
+            dry_run(network, intake.fed)
             with torch.no_grad(), borrowed_global_seed(0):
                 network(torch.zeros(2, *intake.fed))
         except InputError:

@@ -19,7 +19,7 @@ from core.models.pytorch.modules import from_module
 from core.models.pytorch.pickles import Checkpoint
 from core.models.pytorch.recognise import recognise
 from core.models.pytorch.weights import Weights, containers, weight_sets
-from core.models.pytorch.whole import is_module, rebuild_module, rehearse
+from core.models.pytorch.whole import dry_run, is_module, rebuild_module
 from core.models.shapes import Shape, find_intake
 
 _IMAGENET_CLASSES = 1000
@@ -52,7 +52,7 @@ def read_checkpoint(path: Path, options: ModelOptions, data_shape: Shape | None)
             network = None if stub is None else rebuild_module(checkpoint, stub).float().eval()
             sets = weight_sets(checkpoint.content, checkpoint.tensor) if network is None else {}
         if network is not None:
-            return from_module(network, "Whole PyTorch module", options, data_shape, rehearse=rehearse)
+            return from_module(network, "Whole PyTorch module", options, data_shape, dry_run=dry_run)
     except NeedsTrustError:
         if not options.trust:
             raise

@@ -23,7 +23,7 @@ from core.models.shapes import Declared
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def _naming_in_errors(name: str) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -39,7 +39,7 @@ def definitions(arch: str, model_folder: Path) -> dict[str, Any]:
     path = (beside if beside.is_file() and not Path(file).exists() else locate(file)).absolute()
     sys.path.insert(0, str(path.parent))
     try:
-        with _blaming(path.name), borrowed_global_seed(0):
+        with _naming_in_errors(path.name), borrowed_global_seed(0):
             return runpy.run_path(str(path))
     finally:
         sys.path.remove(str(path.parent))
@@ -50,7 +50,7 @@ def own_architecture(arch: str, defined: dict[str, Any]) -> Architecture:
     file, _, name = arch.rpartition(":")
     if name not in defined:
         raise InputError(f"{file} defines nothing named {name}.")
-    with _blaming(arch), borrowed_global_seed(0):
+    with _naming_in_errors(arch), borrowed_global_seed(0):
         network = defined[name] if isinstance(defined[name], nn.Module) else defined[name]()
     if not isinstance(network, nn.Module):
         raise InputError(f"{arch} does not give a torch.nn.Module.")
@@ -71,7 +71,7 @@ def unpickle(path: Path, defined: dict[str, Any]) -> Any:
 
     reader: Any = types.ModuleType("reader")
     reader.Unpickler, reader.load = Unpickler, lambda file, **settings: Unpickler(file, **settings).load()
-    with _blaming(path.name):
+    with _naming_in_errors(path.name):
         return torch.load(path, "cpu", reader, weights_only=False)
 
 
@@ -80,13 +80,13 @@ class Compiled(nn.Module):
 
     def __init__(self, content: bytes, open_: Callable[[io.BytesIO], nn.Module]) -> None:
         super().__init__()
-        self.recipe = (content, open_)
+        self.arguments = (content, open_)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             self.program = open_(io.BytesIO(content))
 
     def __reduce__(self) -> tuple:
-        return Compiled, self.recipe
+        return Compiled, self.arguments
 
     def train(self, mode: bool = True) -> "Compiled":
         """An exported program raises an error when asked to change its mode."""
@@ -105,13 +105,13 @@ def _open_export(file: io.BytesIO) -> nn.Module:
 
 
 def load_script(path: Path) -> nn.Module:
-    with _blaming(path.name):
+    with _naming_in_errors(path.name):
         return Compiled(path.read_bytes(), _open_script)
 
 
 def load_export(path: Path) -> tuple[nn.Module, Declared]:
     """The program and the shape of its input, batch axis first."""
-    with _blaming(path.name):
+    with _naming_in_errors(path.name):
         network = Compiled(path.read_bytes(), _open_export)
         graph: Any = network.program.graph
         example = graph.find_nodes(op="placeholder")[0].meta["val"]

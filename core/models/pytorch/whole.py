@@ -62,7 +62,7 @@ def _layer(name: str, state: dict[str, Any]) -> nn.Module:
     return layer
 
 
-class _Tally(TorchDispatchMode):
+class _ValueLimit(TorchDispatchMode):
     def __init__(self, input_values: int) -> None:
         super().__init__()
         self.computed, self.most_held = 0, limits.most_held(input_values)
@@ -78,8 +78,8 @@ class _Tally(TorchDispatchMode):
         return result
 
 
-def rehearse(network: nn.Module, shape: Shape) -> None:
+def dry_run(network: nn.Module, shape: Shape) -> None:
     """Run on tensors that have sizes but no memory, since one layer's settings can ask for any amount."""
     empty = {key: value.to("meta") for key, value in (*network.named_parameters(), *network.named_buffers())}
-    with torch.no_grad(), _Tally(math.prod(shape)):
+    with torch.no_grad(), _ValueLimit(math.prod(shape)):
         torch.func.functional_call(network, empty, torch.empty(1, *shape, device="meta"))

@@ -76,4 +76,4 @@ def _live_curves(run: Run) -> None:
     """Less often than the progress bar, because drawing a chart takes processor time from the run."""
     if curves := run.status().curves:
         lines = [go.Scatter(y=values, name=label(name)) for name, values in list(curves.items())[-8:]]
-        plot(chart(lines, "Training time (reports so far)", "Value", 280, showlegend=True), f"curves.{run.id}")
+        plot(chart(lines, "Training time (reports so far)", "Value", height=280, showlegend=True), f"curves.{run.id}")

@@ -48,7 +48,9 @@ def setting_widget(option: Option, key: str) -> Any:
         return tuple(st.multiselect(options=option.choices, default=default, **common)) or default
     if option.choices or (option.kind is bool and option.optional):
         # By name, because a select box that holds None is cleared by the Escape key.
-        values = [None] * option.optional + list(option.choices or (True, False))
+        values: list[Any] = list(option.choices or (True, False))
+        if option.optional:
+            values.insert(0, None)
         named = {cell(value) or "automatic": value for value in values}
         return named[st.selectbox(options=named, index=values.index(default), **common)]
     if option.kind is bool:

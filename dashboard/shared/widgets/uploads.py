@@ -19,7 +19,7 @@ def upload(
     Call it before the widget that lists `workspace().uploads(kind)`, to select the newcomer there.
     """
     round_ = st.session_state.get(f"{key}.round", 0)
-    files = st.file_uploader(label, types, True, f"{key}.{round_}", help)
+    files = st.file_uploader(label, types, accept_multiple_files=True, key=f"{key}.{round_}", help=help)
     if files:
         with showing_errors():
             if len({file.name for file in files}) < len(files):
