@@ -8,7 +8,7 @@ from sklearn.metrics import jaccard_score, top_k_accuracy_score
 
 from core.augmentation import labels, measures, regions
 from core.augmentation.folds import assign_folds
-from core.augmentation.gan import Generator, discriminator
+from core.augmentation.gan import Generator, build_discriminator
 from core.augmentation.wording import Standings
 from core.base.seeds import borrowed_global_seed
 from dashboard.augmentation.toy import Toy
@@ -152,7 +152,7 @@ def test_the_networks_have_the_papers_sizes():
         generator = Generator((3, 512, 512), 32, inpaints=False)
         assert generator(torch.zeros(1, 3, 512, 512), torch.zeros(1, 2), 128).shape == (1, 3, 128, 128)
         assert [block[0].out_channels for block in generator.encoder] == [32, 64, 128, 512]
-        assert discriminator(3, generator.size, 32)[-1].in_features == 262_144
+        assert build_discriminator(3, generator.size, 32)[-1].in_features == 262_144
 
 
 @pytest.mark.parametrize("inpaints", [False, True])

@@ -78,7 +78,7 @@ def test_cancelling_ends_the_members_at_once():
 
 
 def test_members_do_not_outlive_a_killed_leader():
-    with subprocess.Popen([sys.executable, "-c", ENDLESS], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as leader:
-        member = psutil.Process(int(leader.stdout.readline()))
-        leader.kill()
-        wait_for(lambda: has_ended(member))
+    with subprocess.Popen([sys.executable, "-c", ENDLESS], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+        wait_for(lambda: has_ended(worker))

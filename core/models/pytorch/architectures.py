@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import torch
@@ -28,6 +28,7 @@ _RAW_INPUT = "_raw_input"
 class Architecture:
     name: str
     build: Callable[..., nn.Module]
+    _: KW_ONLY
     adaptable: bool = False
     """Whether `build` takes `num_classes`, and the first layer may have been changed to other channels."""
     shape: Shape | None = None
@@ -77,7 +78,8 @@ def samples() -> list[Architecture]:
 def _sample(source: str) -> Architecture:
     header = read_header(locate(source))
     build = functools.partial(build_network, header.blueprint)
-    return Architecture(source, build, False, header.blueprint.input_shape, Preprocessing(header.mean, header.std))
+    preprocessing = Preprocessing(header.mean, header.std)
+    return Architecture(source, build, shape=header.blueprint.input_shape, preprocessing=preprocessing)
 
 
 def _timm(name: str) -> Architecture:
@@ -89,7 +91,14 @@ def _timm(name: str) -> Architecture:
         raise InputError(f"timm has no weights tagged {name:.100}. Leave out the part after the dot.") from error
     preprocessing = Preprocessing(tuple(settings.mean), tuple(settings.std))
     build = functools.partial(timm.create_model, name)
-    return Architecture(HUB_PREFIX + name, build, True, tuple(settings.input_size), preprocessing, settings.crop_pct)
+    return Architecture(
+        HUB_PREFIX + name,
+        build,
+        adaptable=True,
+        shape=tuple(settings.input_size),
+        preprocessing=preprocessing,
+        crop_fraction=settings.crop_pct,
+    )
 
 
 @functools.cache
@@ -111,7 +120,15 @@ def _torchvision(name: str) -> Iterator[Architecture]:
 
     def variant(label: str, **settings: bool) -> Architecture:
         build = functools.partial(models.get_model, name, **settings)
-        return Architecture(label, build, True, (3, side, side), IMAGENET, side / published.resize_size[0], _AUXILIARY)
+        return Architecture(
+            label,
+            build,
+            adaptable=True,
+            shape=(3, side, side),
+            preprocessing=IMAGENET,
+            crop_fraction=side / published.resize_size[0],
+            unused=_AUXILIARY,
+        )
 
     if name not in ("googlenet", "inception_v3"):
         yield variant(name)
