@@ -16,6 +16,7 @@ from core.anomaly.result import OWN_NAME, Ranking
 from core.base.progress import Progress
 
 _CURVE_POINTS = 200
+# Round limits that keep the comparison quick.
 _MOST_ROWS = 10_000
 _MOST_IMAGES = 3000
 # The SVM's time grows with the square of its rows.
@@ -39,6 +40,7 @@ def _knn(known: np.ndarray, new: np.ndarray, seed: int) -> np.ndarray:
     return NearestNeighbors(n_neighbors=5, algorithm="brute").fit(known).kneighbors(new)[0][:, -1]
 
 
+# Each has scikit-learn's defaults, among them LOF's 20 neighbours and kNN's 5.
 BASELINES: dict[str, Callable[[np.ndarray, np.ndarray, int], np.ndarray]] = {
     "Isolation Forest": _forest,
     "One-class SVM": _svm,

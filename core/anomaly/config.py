@@ -7,6 +7,7 @@ from pydantic import Field
 from core.base.settings import Config
 
 USUAL_RATE = 0.05
+"""The customary 1 in 20."""
 
 
 class AnomalyConfig(Config):

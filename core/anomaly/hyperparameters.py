@@ -1,4 +1,9 @@
-"""Every number that defines a network and its training. A saved detector carries its own."""
+"""Every number that defines a network and its training. A saved detector carries its own.
+
+The default preset's numbers were chosen together, on the tables and images that docs/figures.md names as used in
+development. Its ablation measures the memory, the adversarial stage and, for tables, the steps. No sweep of any other
+single number is on record.
+"""
 
 from typing import Annotated, Literal
 
@@ -28,6 +33,7 @@ class Hyperparameters(Settings):
     temperature: float = 1.0
     anchor: float = 0.0
     entropy_weight: float = 2e-4
+    """α of MemAE (Gong et al., 2019), at its published value."""
     steps: int
     batch_size: int
     learning_rate: float
@@ -89,7 +95,7 @@ def _images(shape: tuple[int, ...], count: int) -> Hyperparameters:
         widths=(16, 32, 64, 32),
         slots=128,
         temperature=0.1,
-        # More than 60 passes over a small set find no more anomalies.
+        # On one-class Fashion-MNIST with 40 or 160 images, 150 steps found as much as 400.
         steps=min(max(60 * count // batch_size, 150), 400),
         batch_size=batch_size,
         learning_rate=4e-3,
@@ -99,6 +105,7 @@ def _images(shape: tuple[int, ...], count: int) -> Hyperparameters:
 
 
 def _paper_table(shape: tuple[int, ...]) -> Hyperparameters:
+    """The paper gives the widths and the rate. The other numbers are round ones, where it is silent."""
     widths = tuple(max(shape[0] >> halvings, 3) for halvings in (1, 2, 3))
     return Hyperparameters(
         shape=shape,
@@ -113,6 +120,7 @@ def _paper_table(shape: tuple[int, ...]) -> Hyperparameters:
 
 
 def _paper_images(shape: tuple[int, ...]) -> Hyperparameters:
+    """The paper gives the number of layers, the slots, the batch size and the rate. It is silent on the steps."""
     return Hyperparameters(
         shape=shape, paper=True, widths=(16, 32, 64), slots=100, steps=1000, batch_size=32, learning_rate=1e-4
     )

@@ -5,6 +5,9 @@ image's own contrast, since a faint image has a small error whatever it shows. T
 Noise: what the blur removes.
 Spot, for images larger than a cell: the worst patch of small detail, against the image's own texture and against what
 normal images show at that place.
+
+The window, allowances and divisors were chosen on MNIST's digits 2, 5 and 8, Fashion-MNIST and the magnetic tiles
+("Images" in docs/figures.md). No sweep of a single one is on record.
 """
 
 import torch

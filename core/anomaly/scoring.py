@@ -9,6 +9,7 @@ from core.anomaly.image_errors import image_errors, usual_errors
 from core.anomaly.networks import ConvMemAAE, DenseMemAAE, Pass
 
 _NEIGHBOURS = 8
+"""How many slots fill in a missing cell. A round number, with no recorded tuning."""
 
 
 class Inspection(NamedTuple):

@@ -13,6 +13,7 @@ def threshold_for(normal_scores: np.ndarray, false_alarm_rate: float) -> float:
 
     The k-th largest of them is exceeded with probability k / (n + 1), whatever their distribution. Rates under
     1 / (n + 1) lie beyond the largest, and are reached along a Pareto tail fitted to the top scores (Hill's estimate).
+    That takes the top quarter, and at most 30: round numbers, with no recorded tuning.
     """
     scores = np.sort(normal_scores.astype(np.float64))
     rank = false_alarm_rate * (len(scores) + 1)

@@ -13,6 +13,7 @@ from core.training.adam import Adam
 
 CURVE_POINTS = 50
 BETAS = (0.9, 0.99)
+"""Adam's β₁ and β₂. Round numbers, with no recorded tuning."""
 
 
 class Adversary:

@@ -5,9 +5,11 @@ from torch import Tensor, nn
 
 from core.anomaly.hyperparameters import Scaling
 
-# Whitening adds this share of the mean variance to every axis, so that empty axes are not magnified without bound.
+# Both belong to the default preset for tables, and were chosen with it. Neither has a sweep on record.
 RIDGE = 0.003
+"""Whitening adds this share of the mean variance to every axis, so that empty axes are not magnified without bound."""
 POOLING = 0.3
+"""How far `pool` moves each reconstruction."""
 
 
 class Views(nn.Module):

@@ -15,8 +15,11 @@ from core.augmentation.transform import PatchesAndLabels
 from core.base.seeds import derive
 
 CUTOUT_SIZE = 1 / 4
+"""Of the image's side: the size of the paper's own patch."""
 CUTMIX_CHANCE = 0.5
+"""The chance of a batch being mixed, as CutMix's authors train on CIFAR-100."""
 REAL_SHARE_WITH_MASKS = 0.5
+"""A round number, with no recorded tuning."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from core.data.dataset import Dataset
 from core.data.images.levels import as_bytes
 from core.models.classifier import Classifier
 
+# Round sizes that keep a result small. They change what is shown, and no score.
 SAMPLES, MASK_ROWS, LABEL_BYTES = 6, 12, 2**25
 SIZES, CENTRES = [0.125, 0.25, 0.375, 0.5], [0.1, 0.3, 0.5, 0.7, 0.9]
 PICTURE_SIDE, DRAWING_SIDE = 128, 24

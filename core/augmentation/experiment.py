@@ -23,8 +23,9 @@ Augment = Callable[[Tensor, Tensor], Batch]
 
 Weights = dict[str, np.ndarray]
 MOST_WEIGHT = 5
+"""The cap on a class's weight in a segmenter's loss. A round number, with no recorded tuning."""
 WIDER_COST = 2.5
-"""How much longer the small network takes to train at twice its usual width."""
+"""Roughly how much longer the small network takes to train at twice its usual width."""
 
 
 def weights_of(network: nn.Module) -> Weights:
@@ -81,6 +82,7 @@ class Experiment:
 
     @property
     def mask_size(self) -> float:
+        """The paper uses a quarter of the side, but found an eighth best on CIFAR's small images."""
         return self.config.mask_size or (1 / 8 if min(self.shape[1:]) <= 64 else 1 / 4)
 
     @property
@@ -93,7 +95,10 @@ class Experiment:
 
     @property
     def schedule(self) -> Schedule:
-        """Small data gets small batches, and more epochs, so that there are enough steps to learn."""
+        """Small data gets small batches, and more epochs, so that there are enough steps to learn.
+
+        The numbers were chosen on the validation data that docs/figures.md names, with no sweep on record.
+        """
         size = len(self.training)
         batch = 16 if self.segments else min(128, max(16, size // 32))
         epochs = self.config.epochs or min(40, max(10, round(300 * batch / size)))

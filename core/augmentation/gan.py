@@ -9,7 +9,7 @@ from torch.nn import functional
 from core.augmentation.regions import crop, inside
 
 CONTEXT_SIDE = 32
-"""To inpaint, the generator sees the mask's surroundings at this size."""
+"""To inpaint, the generator sees the mask's surroundings at this size. A round number, with no recorded tuning."""
 
 
 def resize(images: Tensor, size: int | tuple[int, ...]) -> Tensor:

@@ -8,10 +8,14 @@ import numpy as np
 IGNORED = 255
 """A mask's value for pixels that have no label."""
 
+# Chosen on the validation data that docs/figures.md names. There a senior teacher with these settings lowered the
+# student's error by 0.5 to 2 points. No sweep of a single one is on record.
 ENSEMBLE_WEIGHT, PIXEL_ENSEMBLE_WEIGHT = 0.2, 0.1
 """The fold teachers' share of a label. It is small for pixels, since teachers miss rare regions."""
 SENIOR_WEIGHT, SENIOR_TEMPERATURE = 0.85, 3.0
 """The senior has seen every image, so what it knows beyond their labels shows only at a high temperature."""
+CLEAN_PRIOR = 8
+"""The noise model's log prior is −CLEAN_PRIOR · r. A round number, with no recorded tuning."""
 
 
 def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
@@ -34,7 +38,7 @@ def fuse(given: np.ndarray, teacher: np.ndarray, weight: float | np.ndarray) -> 
 
 
 def beta_weights(mean: float, count: int, seed: int) -> np.ndarray:
-    """Draws from Beta(10 m, 10 (1 - m))."""
+    """Draws from Beta(10 m, 10 (1 - m)), which is Beta(3, 7) for the paper's weights of 0.3 and 0.7."""
     if mean in (0, 1):
         return np.full(count, mean)
     return np.random.default_rng(seed).beta(10 * mean, 10 * (1 - mean), count)
@@ -69,7 +73,7 @@ class NoiseModel:
         fits = []
         for temperature in temperatures:
             agreement = soften(teacher, temperature)[np.arange(len(labels)), labels][:, None]
-            fits.append(np.log((1 - rates) * agreement + rates * (1 - agreement) / others).sum(0) - 8 * rates)
+            fits.append(np.log((1 - rates) * agreement + rates * (1 - agreement) / others).sum(0) - CLEAN_PRIOR * rates)
         row, column = np.unravel_index(np.argmax(fits), (len(temperatures), len(rates)))
         return cls(float(temperatures[row]), float(rates[column]))
 

@@ -7,6 +7,7 @@ from core.augmentation.labels import IGNORED
 from core.augmentation.result import Score
 
 RESAMPLES = 300
+"""Enough to give a standard deviation to about 4%, which is 1 / √(2 · RESAMPLES)."""
 
 
 def tally(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:

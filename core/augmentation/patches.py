@@ -18,11 +18,15 @@ from core.data.images.levels import as_bytes
 from core.training.adam import Adam
 from core.training.loop import Schedule, reduced_precision
 
+# The paper gives no generator loss, and no tuning of these numbers is on record. The error that they reach is under
+# "Patches and cost" in docs/figures.md.
 ADVERSARIAL_WEIGHT = 1e-3
 EPOCH_IMAGES, EPOCH_STEPS = 2048, 64
 RATE_TIMES_WIDTH = 0.016
+"""The learning rate is this divided by the generator's width."""
 BETAS = (0.8, 0.99)
 MOST_VIEWS, BANK_BYTES = 8, 2**28
+"""Round limits on the patches that are drawn ahead: for one image, and in all."""
 
 
 class TrainedGenerator(Record):

@@ -73,7 +73,10 @@ def mixup(images: Tensor, targets: Tensor, alpha: float = 0.2) -> Batch:
 
 
 def paste_regions(images: Tensor, targets: Tensor, chance: float) -> Batch:
-    """Copy another image's labelled regions, with a soft rim and matched in brightness, into this share of images."""
+    """Copy another image's labelled regions, with a soft rim and matched in brightness, into this share of images.
+
+    Images with larger regions are drawn a little more often. The exponent and the rim have no recorded tuning.
+    """
     origins = torch.multinomial(targets[:, 1:].sum((1, 2, 3)) ** 0.25 + 1e-6, len(images), replacement=True)
     (chosen,) = (torch.rand(len(images), device=images.device) < chance).nonzero(as_tuple=True)
     pasted, pasted_targets = images.index_select(0, chosen), targets.index_select(0, chosen)

@@ -34,7 +34,7 @@ CACHE_VERSION = 3
 GENERATOR_COST = 0.5
 """In students. A rough figure, for the progress bar and the choice of a pool."""
 FEWEST_POOL_STEPS = 3000
-"""A shorter comparison would not win back the seconds that a pool takes to start."""
+"""A round number. A shorter comparison would not win back the seconds that a pool takes to start."""
 
 
 @dataclass

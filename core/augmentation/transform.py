@@ -70,6 +70,7 @@ class PatchesAndLabels(nn.Module):
                 f"The transform takes batches of float images of shape {self.image_shape}, "
                 f"and got {images.dtype} of shape {tuple(images.shape)}."
             )
+        # A round tolerance, of about two and a half levels in 255.
         if (images.mean((1, 2, 3)) - self.brightness[positions]).abs().mean() > 0.01:
             raise InputError(
                 "These are not the images that the transform has at these positions. Give them in [0, 1], before "

@@ -43,6 +43,7 @@ class Preprocessing:
             if len(values) not in (1, input_shape[0]):
                 unit = "channel" if images else "column"
                 raise InputError(f"{name} has {len(values)} numbers, but the model takes {input_shape[0]} {unit}(s).")
+        # A mean or deviation over 2 makes no sense for pixels in [0, 1], so it must be for pixels up to 255.
         white = options.pixel_scale or (255 if images and max(*mean, *std) > 2 else 1)
         return replace(ordered, mean=tuple(v / white for v in mean), std=tuple(v / white for v in std))
 

@@ -69,6 +69,7 @@ def _flat(declared: Declared, example: Shape | None) -> Intake:
     squares = [
         (channels, side, side) for channels in (1, 3) if channels * (side := math.isqrt(size // channels)) ** 2 == size
     ]
+    # With no example to go by, a square is taken for an image from the size of MNIST's upwards.
     if squares and (len(example) == 3 if example else size >= 28 * 28):
         return Intake(squares[0], fed)
     return Intake((size,), fed)

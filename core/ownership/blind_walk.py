@@ -13,9 +13,11 @@ from core.base.seeds import make_generator
 Labeller = Callable[[Tensor], Tensor]
 NOISES = ("Uniform", "Gaussian", "Laplace")
 RAYS = 10
-"""For each noise."""
+"""For each noise, as in the paper."""
 MOST_STEPS = 50
+"""As in the paper."""
 STRIDE = 8
+"""With this stride, over 99% of rays end as they would by single steps ("Blind Walk's queries" in docs/figures.md)."""
 MOST_QUERIES = 1 + len(NOISES) * RAYS * (MOST_STEPS // STRIDE + int(math.log2(STRIDE)))
 """For one example."""
 
@@ -69,7 +71,10 @@ def blind_walk(
 
 
 def fitted_step(label: Labeller, x: Tensor, y: Tensor, unit: Tensor, bounds: tuple[float, float], seed: int) -> float:
-    """The multiple of `unit` at which a third of the rays cross within 16 steps. With a fixed one, most never cross."""
+    """The multiple of `unit` at which a third of the rays cross within 16 steps.
+
+    At the paper's fixed scale, 70% of rays on Fashion-MNIST never crossed. The third and the 16 are round numbers.
+    """
     step = 0.02
     for _ in range(6):
         steps = blind_walk(label, x, y, step * unit, bounds, seed).float()

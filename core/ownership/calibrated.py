@@ -18,6 +18,8 @@ from core.ownership.statistics import Comparison, groups_of, permutation_test
 from core.ownership.suspects import Suspect
 from core.runs.spread import Spread
 
+# These settings were chosen on Fashion-MNIST ("Thefts caught" in docs/figures.md), with no sweep on record. They
+# affect the test's power, and never its validity.
 MOST_TELLING = 0.4
 """Queries go where the references' confidence is nearest this. Far lower, the label itself is often wrong."""
 STRATUM_SIZE = 20

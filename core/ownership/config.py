@@ -9,7 +9,9 @@ from core.base.settings import Config, Settings
 Method = Literal["calibrated", "blind-walk", "mingd"]
 METHOD_NAMES: dict[Method, str] = {"calibrated": "Calibrated test", "blind-walk": "Blind Walk", "mingd": "MinGD"}
 DEFAULT_BUDGET = 1000
+"""A round number. "Thefts caught" in docs/figures.md shows what it finds."""
 FEWEST_EXAMPLES = 20
+"""A side. A round floor: power needs hundreds."""
 ANSWER_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 CHECK_LEVEL = 0.005
 """For each of at most five tests of fairness, so an honest split is turned down at most 2.5% of the time."""

@@ -11,7 +11,9 @@ from core.ownership.result import Check
 from core.ownership.statistics import balance_test
 
 MOST_SHARED = 0.01
+"""Up to this share of the smaller set, shared examples are only left out. A round number, with no recorded tuning."""
 COMPONENTS = 48
+"""How many principal axes the test of content looks along. A round number, with no recorded tuning."""
 _SAME_SOURCE = "Take both sets from one collection, at random: netassay split does that."
 
 
@@ -80,7 +82,10 @@ def _check(name: str, p_value: float, reason: str, remedy: str) -> Check:
 
 
 def _difficulty(reference_margins: np.ndarray) -> np.ndarray:
-    """The references' confidence, and a soft count of labels that they firmly reject, as they do wrong ones."""
+    """The references' confidence, and a soft count of labels that they firmly reject, as they do wrong ones.
+
+    "Firmly" is a margin under −5, a round number. "False accusations" in docs/figures.md shows what the checks catch.
+    """
     margin = reference_margins.mean(0, dtype=float)
     return np.stack([special.expit(margin / 2), special.expit(-margin - 5)], axis=1)
 

@@ -13,6 +13,7 @@ from core.training.loop import Schedule, train
 from core.training.networks import Blueprint, build_network
 
 FEWEST_STEPS = 150
+"""Like the widths and the rate below, a round number with no recorded tuning."""
 
 
 class Designs(NamedTuple):

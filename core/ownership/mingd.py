@@ -14,6 +14,8 @@ from core.ownership.learners import margins
 
 Network = Callable[[Tensor], Tensor]
 STEP_SIZES: dict[Norm, float] = {"inf": 0.001, "2": 0.01, "1": 0.1}
+"""The paper's."""
+# Round limits on the cost, with no recorded tuning.
 LONGEST_STRIDE = 50
 """The paper's steps are taken up to this many at a time, while the gradient says that the class is that far off."""
 MOST_PASSES = 30

@@ -19,8 +19,10 @@ from core.ownership.statistics import Comparison, welch_test
 from core.ownership.suspects import Suspect
 
 REGRESSOR_EXAMPLES = 250
-"""A side, at most. They stay out of the test, which would otherwise accuse about one independent model in ten."""
+"""A side, at most: a round number. They stay out of the test, which would otherwise accuse about one independent
+model in ten."""
 FEWEST_PAIRS = 10
+"""The m of the paper's published p-values."""
 
 
 class Embedding(NamedTuple):

@@ -7,6 +7,7 @@ from core.base.seeds import borrowed_global_seed
 from core.training.loop import Schedule, train
 
 SCHEDULE = Schedule(epochs=60, learning_rate=1e-2, weight_decay=0.1)
+"""Round numbers, with no recorded tuning."""
 
 
 class Regressor(nn.Module):

@@ -14,6 +14,7 @@ from core.runs.run import Run, Status
 from core.runs.spread import Spread
 
 _REPORT_EVERY = 0.25
+"""Seconds. A round number: often enough for a progress bar."""
 
 
 class _Reporter:

@@ -21,7 +21,9 @@ from loky.backend import get_context
 from core.base.progress import Progress
 
 _REPORT_EVERY = 0.2
+"""Seconds."""
 _IDLE_BYTES = 2**30
+"""A worker with PyTorch loaded. Small runs peak at about 0.8 GB ("The whole product" in docs/figures.md)."""
 # PYTHONSAFEPATH: a file in the current folder must not be imported in a library's place.
 _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
 

@@ -15,6 +15,10 @@ from core.training.muon import Muon, normalised_filters
 
 Batches = Callable[[Tensor], tuple[Tensor, Tensor]]
 """Positions (B,) -> inputs and targets. Targets are class numbers, or probabilities with classes on axis 1."""
+WARM_UP_SHARE = 0.05
+"""Of the steps. Like the defaults of `Schedule`, a round number with no recorded tuning."""
+FEWEST_BFLOAT16_WEIGHTS = 50_000
+"""A round number, between the small networks that bfloat16 does not speed up and those that it does."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +35,7 @@ class Schedule:
 
     def factor(self, step: int, steps: int) -> float:
         """The share of the full rates that this step uses."""
-        warm_up = min(1.0, (step + 1) / (0.05 * steps))
+        warm_up = min(1.0, (step + 1) / (WARM_UP_SHARE * steps))
         # Cycle c runs from 2^c to 2^(c + 1) on this clock, so the mantissa is the phase within the cycle.
         mantissa, _ = math.frexp(1 + (2**self.cycles - 1) * step / steps)
         return warm_up * (1 + math.cos(math.pi * (2 * mantissa - 1))) / 2
@@ -40,7 +44,7 @@ class Schedule:
 def reduced_precision(network: nn.Module) -> torch.autocast:
     """bfloat16 where it is faster: on hardware that has it, for networks whose arithmetic outweighs the casts."""
     weights = list(network.parameters())
-    pays = has_bfloat16(weights[0].device) and sum(weight.numel() for weight in weights) > 50_000
+    pays = has_bfloat16(weights[0].device) and sum(weight.numel() for weight in weights) > FEWEST_BFLOAT16_WEIGHTS
     return torch.autocast(weights[0].device.type, torch.bfloat16, enabled=pays)
 
 

@@ -1,4 +1,7 @@
-"""The engine's networks on data with two features, where everything that they do can be drawn."""
+"""The engine's networks on data with two features, where everything that they do can be drawn.
+
+Its numbers serve the lesson's pictures alone. No analysis uses them.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,7 @@
-"""Three classes in a plane, some of them mislabelled: small enough to teach and to see at once."""
+"""Three classes in a plane, some of them mislabelled: small enough to teach and to see at once.
+
+Its numbers serve the lesson's pictures alone. No analysis uses them.
+"""
 
 from dataclasses import dataclass
 

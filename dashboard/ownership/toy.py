@@ -1,4 +1,7 @@
-"""Dataset inference in two dimensions, for the lesson. The models are kernel votes, so that they train at once."""
+"""Dataset inference in two dimensions, for the lesson. The models are kernel votes, so that they train at once.
+
+Its numbers serve the lesson's pictures alone. No analysis uses them.
+"""
 
 import math
 from dataclasses import dataclass

@@ -26,6 +26,10 @@ from core.models.preprocessing import BYTES
 from core.models.shapes import Shape, find_intake
 
 _PROBES = 3
+"""How many batches a conversion is checked on. A round number, with no recorded tuning."""
+_TOLERANCE, _COARSE_TOLERANCE = 1e-3, 0.05
+"""The allowed gap from onnxruntime, over the largest output: for float32, and for float16 or quantised graphs.
+Round numbers, with no recorded tuning."""
 _DOMAINS = ("", "ai.onnx", "ai.onnx.ml", "com.microsoft")
 _NEWEST_FORMAT = 10
 """Later versions of the container only add types, and onnxruntime lags behind them."""
@@ -136,7 +140,7 @@ def _convert(model: onnx.ModelProto, declared: onnx.ValueInfoProto, batches: Ten
         raise InputError(f"The ONNX graph uses a form that is not supported ({first_line(error)}).") from error
     halved = any(stored.data_type == TensorProto.FLOAT16 for stored in model.graph.initializer)
     coarse = halved or any(step.operator in STEPPED for step in program.steps)
-    if not _agree(found.reshape(len(x), -1), expected.reshape(len(x), -1), 0.05 if coarse else 1e-3):
+    if not _agree(found.reshape(len(x), -1), expected.reshape(len(x), -1), _COARSE_TOLERANCE if coarse else _TOLERANCE):
         raise InputError(
             "The converted model disagrees with onnxruntime, so its figures could not be trusted. "
             "Export it again in evaluation mode, with a recent opset."

@@ -14,6 +14,7 @@ from core.models import limits
 from core.models.messages import first_line
 
 _SILENT = 4
+"""onnxruntime's level for fatal errors only."""
 _INTERNALS = re.compile(r"^\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(cc|h):\d+ .*\) (?=[A-Z])")
 """Error codes and C++ signatures, which would crowd the reason out of a message."""
 

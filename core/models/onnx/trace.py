@@ -14,6 +14,7 @@ from core.models import limits
 from core.models.onnx.operators import SETTINGS, WEIGHTS
 from core.models.onnx.program import Program, Step
 
+# Round limits, against a small file that asks for a great deal of memory.
 _SPARE_CONSTANTS = 50_000_000
 _LONGEST_SETTING = 4096
 

@@ -19,6 +19,8 @@ from core.models import limits
 from core.models.messages import NeedsTrustError
 
 _MAGIC = 0x1950A86A20F9469CFC6C
+"""What torch.save's older format starts with."""
+# Round limits, against a small file that asks for a great deal of memory.
 _MOST_INSTRUCTIONS = 2_000_000
 _MOST_COMPRESSION = 10
 _STORAGES = {

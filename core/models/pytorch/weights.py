@@ -11,6 +11,7 @@ Weights = dict[str, Tensor]
 
 _WRAPPERS = re.compile(r"(?<![^.])(module|_orig_mod)\.")
 _MOST_CONTAINERS = 100_000
+"""A round limit on the search of a checkpoint."""
 
 
 def containers(content: Any) -> Iterator[tuple[str, Any]]:

@@ -17,6 +17,7 @@ from core.models.shapes import Shape
 
 _LAYER_PACKAGES = ("torch.nn.modules.", "torch.nn.parallel.data_parallel", "torchvision.models.", "torchvision.ops.")
 _MOST_VALUES = 50 * limits.LAYERS
+"""A round allowance of attributes for each layer."""
 
 
 def is_module(value: Any) -> bool:
