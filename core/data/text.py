@@ -16,11 +16,15 @@ _READ_UNASKED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp12
 _ASKED_ABOUT = "cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp874 cp932 cp949 koi8-r euc_jis_2004 big5hkscs".split()  # noqa: SIM905
 """Legacy encodings look too much alike to choose among these without the user."""
 
-# chardet's confidence in a table is low even when it is right: 0.001 for a lone £. So a confidence is negligible only
-# beside a better one. Both numbers come from a sweep over 680 made-up tables in 13 encodings, as the pair that asked
-# about the most foreign tables while it asked about only one Western table.
+# chardet's confidence in a table is low even when it is right: under 0.001 for a lone £ or µ. So it counts as
+# negligible only for text of some variety, or beside a better one. The first two numbers are a judgement. The next two
+# come from a sweep over 680 made-up tables in 13 encodings, as the pair that best told the foreign ones from the rest.
+_NEGLIGIBLE = 0.002
+_ENOUGH_DISTINCT_BYTES = 7
 _TIMES_LIKELIER = 2
 _LEAST_CONFIDENCE = 0.04
+_TIMES_LIKELIER_IF_LATIN = {"cp1250": 5, "cp1254": 5}
+"""These share most letters with Windows-1252. In 400 Western lists of countries, they scored up to 4.4 times higher."""
 
 _SAMPLED_LINES = 1000
 """Enough for any language, and a bound on the time. Not tuned."""
@@ -29,20 +33,28 @@ _SAMPLED_LINES = 1000
 def encoding_of(name: str, content: bytes) -> str:
     if content.isascii() and b"\0" not in content:
         return "utf-8"
+    sample = _sample(content)
     guesses = chardet.detect_all(
-        _sample(content), ignore_threshold=True, include_encodings=_READ_UNASKED + _ASKED_ABOUT, compat_names=False
+        sample, ignore_threshold=True, include_encodings=_READ_UNASKED + _ASKED_ABOUT, compat_names=False
     )
     confidences = {guess["encoding"]: guess["confidence"] for guess in guesses}
     likeliest = guesses[0]["encoding"]
     if likeliest is None:
         raise InputError(f"{name} is not a text file in a usual encoding. Check its ending, or save it as UTF-8.")
     usual = next((encoding for encoding in confidences if encoding in _READ_UNASKED), "cp1252")
-    if confidences[likeliest] > max(_LEAST_CONFIDENCE, _TIMES_LIKELIER * confidences.get(usual, 0)):
-        raise InputError(
-            f"The encoding of {name} is unclear. Name it, as in --encoding {likeliest} (the likeliest), "
-            "or save the file as UTF-8."
-        )
+    confidence = confidences.get(usual, 0)
+    times = _TIMES_LIKELIER_IF_LATIN.get(likeliest, _TIMES_LIKELIER)
+    if confidences[likeliest] > max(_LEAST_CONFIDENCE, times * confidence):
+        raise _unclear(name, f"{likeliest}, the likeliest")
+    if confidence < _NEGLIGIBLE and sum(byte > 127 for byte in set(sample)) >= _ENOUGH_DISTINCT_BYTES:
+        raise _unclear(name, "shift_jis or cp1251")
     return usual
+
+
+def _unclear(name: str, example: str) -> InputError:
+    return InputError(
+        f"The encoding of {name} is unclear. Name it with --encoding (such as {example}), or save the file as UTF-8."
+    )
 
 
 def _sample(content: bytes) -> bytes:

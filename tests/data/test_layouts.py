@@ -206,6 +206,16 @@ def test_an_index_may_hold_whole_paths_and_composed_accents():
     ]
 
 
+def test_gaps_in_an_index_are_no_group_and_whole_numbers_lose_their_point():
+    examples, _ = find("a.png b.png c.png", {"index.csv": b"file,class,group\na,1.0,NA\nb,1,#N/A\nc,none,7.0\n"})
+    assert [(example.label, example.group) for example in examples] == [("1", None), ("1", None), ("none", "7")]
+
+
+def test_a_shape_without_a_label_is_refused():
+    with pytest.raises(InputError, match=r"shapes\.0\.label.*no label"):
+        find("1.png", {"1.json": b'{"shapes": [{"label": " ", "points": []}]}'})
+
+
 @pytest.mark.parametrize("packing", [None, "tar"])
 def test_a_latin_1_name_becomes_text(tmp_path, packing):
     (tmp_path / "set").mkdir()

@@ -81,6 +81,9 @@ def test_notes_under_a_table_are_no_rows(table, gap, notes):
     [
         (TOWNS, ["Brest", "", "", ""]),
         (TOWNS, ["Rio de Janeiro", "", "", ""]),
+        (TOWNS, ["Key West", "", "", ""]),
+        (TOWNS, ["not yet known", "", "", ""]),
+        (NUMBERS, ["A17", ""]),
         (TOWNS, ["Brest", "a", "", ""]),
         (TOWNS, ["Star City: the old town", "", "2.5", ""]),
         (TOWNS, ["Source", "", "2.5", ""]),
@@ -141,7 +144,8 @@ def test_a_cell_of_150_kilobytes(cell):
     assert read(f'remark;n\n"{cell}";1.5\nshort;2.5\n')[0] == [["remark", "n"], [cell, "1.5"], ["short", "2.5"]]
 
 
-def test_a_table_from_r_with_spaces_and_quotes():
+def test_tables_with_spaces_from_numpy_and_r():
+    assert read("# t v\n" + joined(NUMBERS[1:], " "))[0] == [["#t", "v"], *NUMBERS[1:]]
     rows, _ = read('"w" "n" "town"\n"1" 1.5 2 "New York"\n"2" 2.5 7 "Lyon"\n')
     assert rows == [["unnamed 1", "w", "n", "town"], ["1", "1.5", "2", "New York"], ["2", "2.5", "7", "Lyon"]]
 
@@ -157,6 +161,7 @@ def among_numbers(words, length):
         ("cp1251", "город Москва Казань"),
         ("shift_jis", "都市 東京 大阪"),
         ("shift_jis", "name たなか スズキ"),
+        ("shift_jis", "name アッカド語、カシ語 ダルガン語"),
         ("cp1253", "πόλη Αθήνα Πάτρα"),
         ("cp949", "도시 서울 부산"),
     ],

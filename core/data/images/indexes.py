@@ -22,6 +22,8 @@ _HEADINGS = {
     "label": ("class", "label", "category", "target", "classname"),
     "group": ("group",),
 }
+_GAPS = ("NA", "NaN", "nan", "<NA>", "NULL", "\\N", "#N/A", "#REF!", "#VALUE!")
+"""What R, pandas, databases and Excel write for an empty cell. Words such as none may be classes."""
 
 
 def look_up(
@@ -71,8 +73,13 @@ def _rows(index: Entry, encoding: str | None) -> Iterator[tuple[str, Row]]:
             for cells in rows:
                 row = {role: cells[place] for role, place in columns.items() if place < len(cells) and cells[place]}
                 if cells != header and (file := row.pop("file", "")):
-                    plain = {role: unicodedata.normalize("NFKC", cell) for role, cell in row.items()}
+                    plain = {role: _plain(cell) for role, cell in row.items() if cell not in _GAPS}
                     yield unicodedata.normalize("NFC", file).replace("\\", "/").removeprefix("./"), plain
+
+
+def _plain(cell: str) -> str:
+    """pandas writes 3 as 3.0 in a column that has a gap."""
+    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", cell))
 
 
 def _respell(rows: list[Row]) -> None:

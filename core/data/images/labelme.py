@@ -30,10 +30,17 @@ ShapeType = Literal[
 ]
 
 
+def _tidy_label(text: str) -> str:
+    label = unicodedata.normalize("NFC", text).strip(" \0\u200b\ufeff")
+    if not label:
+        raise ValueError("the shape has no label")
+    return label
+
+
 class Shape(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True)
 
-    label: Annotated[str, AfterValidator(lambda text: unicodedata.normalize("NFC", text))]
+    label: Annotated[str, AfterValidator(_tidy_label)]
     points: list[tuple[float, float]]
     shape_type: Annotated[ShapeType, BeforeValidator(lambda kind: kind or "polygon")] = "polygon"
     mask: str | None = None

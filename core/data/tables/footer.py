@@ -19,10 +19,11 @@ _OPENING = (
     r"|(applied )?filters|(last )?updated|exported|generated|printed|created|downloaded|[a-z]+ed (by|on|at|from)"
     r"|quellen?|anmerkung(en)?|hinweise?|stand|fuente|fonte|notas?|remarques?|源|(数据|资料)?来源|备?注|说明|出典|источник"
 )
-_NOTE_WORD = re.compile(rf"({_OPENING})\b", re.I)
+_NOTE_WORD = re.compile(rf"({_OPENING})$|[a-z]+ed (by |on |at |from |\d)", re.I)
 _NOTE_HEADING = re.compile(rf"({_OPENING}) ?[:：]|©|copyright\b.*\d|\(\d+ rows?\b", re.I)
-_FOOTNOTE_MARK = re.compile(r"([*†‡#¹²³]+|[(\[]?\w[)\]] )\s*[^\W\d]")
+_FOOTNOTE_MARK = re.compile(r"([*†‡#¹²³]+|[(\[]?\w[)\]] )\s*[^\W\d]|https?://")
 _DATE_OR_TIME = re.compile(r"\d+([-/.])\d+\1\d+|\d\d?:\d\d")
+_CODE = re.compile(r"\S*\d\S*")
 _AMOUNT = re.compile(r"\W?\d[\d.,]* ?[^\s\d)]{1,4}")
 
 Row = Sequence[str]
@@ -80,7 +81,7 @@ class _Above:
             return len(cell) > max(map(len, self.cells(place)))
         if len(words) <= most:
             return False
-        ends_like_one = len(words) >= 3 and words[-1].islower()
+        ends_like_one = len(words) >= 3 and words[-1].islower() and not cell[0].islower()
         return ends_like_one or ": " in cell or " = " in cell or len(words) > max(4, 2 * most)
 
 
@@ -100,13 +101,14 @@ def _opens_footer(row: Row, above: _Above, set_apart: bool) -> bool:
         return False
     if not set_apart and any(any(above.cells(earlier)) for earlier in range(place)):
         return False  # Notes start at the left edge.
-    out_of_place = "text" not in above.shapes(place)
+    out_of_place = "text" not in above.shapes(place) and not _CODE.fullmatch(first)
     named = bool(_NOTE_WORD.match(first) or _STATISTIC.fullmatch(first))
     if above.shares_values(row):
         half_empty = sum(map(bool, row)) <= len(row) / 2
         unlike_a_row = out_of_place or above.is_sentence(first, place)
         return (named and (set_apart or out_of_place)) or (set_apart and half_empty and unlike_a_row)
-    if above.is_sentence(first, place) or _FOOTNOTE_MARK.match(first):
+    is_marked = _FOOTNOTE_MARK.match(first) and not any(map(_FOOTNOTE_MARK.match, above.cells(place)))
+    if is_marked or above.is_sentence(first, place):
         return True
     if all(row):  # A reading such as “error” fills a row as well.
         return set_apart or bool(_NOTE_WORD.match(first)) or (out_of_place and len(set(" ".join(row).split())) >= 3)

@@ -30,7 +30,8 @@ _GROUPED_DIGITS = re.compile(r"-?\d{1,3}(\s\d{3})*(\.\d+)?")
 def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     """The cells of each row. A space stands for any run of spaces and tabs."""
     if separator == " ":
-        lines = (" ".join(line.split()) for line in lines)
+        # NumPy writes “# ” before its header, which is no cell.
+        lines = (re.sub("^# ", "#", " ".join(line.split())) for line in lines)
         return csv.reader(lines, delimiter=" ")
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
