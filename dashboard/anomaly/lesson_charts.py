@@ -1,4 +1,4 @@
-"""A detector in a toy."""
+"""A detector in a plane."""
 
 import numpy as np
 import plotly.graph_objects as go
