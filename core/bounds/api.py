@@ -101,4 +101,4 @@ def _holds(propagation: Propagation, region: Region, eps: float) -> bool:
     if not bool((propagation.lead > 0).all()):
         return False
     ball = region.within(max(eps, 1e-12))
-    return any(propagation.bound(ball, cheap=cheap)[0].loss(ball) < 1 for cheap in (True, False))
+    return any(propagation.loss(ball, cheap=cheap)[0] < 1 for cheap in (True, False))

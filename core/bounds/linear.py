@@ -9,7 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from core.bounds.rows import Maps, Pair, Rows, Windows, beside, coefficients, dense, pad, with_coefficients
+from core.bounds.rows import Maps, Pair, Rows, Windows, beside, coefficients, dense, flat, pad, with_coefficients
+
+_LARGEST_MATRIX = 400_000
+"""On small windows a plain matrix product beats a convolution. They drew level near this size, on a CPU."""
 
 
 class Linear(ABC):
@@ -124,43 +127,54 @@ class Dense(Linear):
 
 
 @dataclass
-class Sliding(Linear):
-    """Output pixel p reads the input from pixel p · stride − padding on. Outside the input lie zeros."""
+class Geometry:
+    """Output pixel p reads the input from pixel p · stride − padding on."""
 
     before: Maps
     after: Maps
     stride: Pair
     padding: Pair
 
-    @abstractmethod
-    def transposed(self, values: Tensor) -> Tensor:
-        """Coefficients (R, C, h, w) on outputs, as coefficients on all the pixels that those read."""
-
     def padded(self, x: Tensor, reach: Pair) -> Tensor:
-        """(1, C, H, W): just the pixels that are read, if each output reads `reach` of them."""
+        """(1, C, H, W): just the pixels that are read, if each output reads `reach` of them. Zeros lie outside."""
         height, width = ((self.after[1 + axis] - 1) * self.stride[axis] + reach[axis] for axis in (0, 1))
         top, left = self.padding
         return pad(x.view(1, *self.before), (left, width - left - self.before[2], top, height - top - self.before[1]))
 
-    def back(self, rows: Rows) -> list[Rows]:
-        if isinstance(rows, Windows) and rows.maps == self.after:
-            return [self._back_in_windows(rows)]
-        values = self.transposed(dense(rows).reshape(-1, *self.after))
-        top, left = self.padding
-        margins = (-left, self.before[2] + left - values.shape[3], -top, self.before[1] + top - values.shape[2])
-        return [pad(values, margins).flatten(1)]
+    def accept(self, rows: Rows) -> Rows:
+        """Windows that were cut from maps of another shape are of no use here."""
+        return rows if isinstance(rows, Windows) and rows.maps == self.after else dense(rows)
 
-    def _back_in_windows(self, rows: Windows) -> Rows:
+    def place(self, rows: Rows, values: Tensor, *, inside: bool = False) -> Rows:
+        """Rows on the input, from coefficients (R, C, h, w) on all the pixels that the outputs in `rows` read.
+
+        `inside` says that those on the padding are already zero.
+        """
+        top, left = self.padding
+        if not isinstance(rows, Windows):
+            margins = (-left, self.before[2] + left - values.shape[3], -top, self.before[1] + top - values.shape[2])
+            return pad(values, margins).flatten(1)
         moved = replace(
             rows,
-            values=self.transposed(rows.values),
+            values=values,
             maps=self.before,
             step=(rows.step[0] * self.stride[0], rows.step[1] * self.stride[1]),
-            start=(rows.start[0] * self.stride[0] - self.padding[0], rows.start[1] * self.stride[1] - self.padding[1]),
+            start=(rows.start[0] * self.stride[0] - top, rows.start[1] * self.stride[1] - left),
         )
-        if max(moved.margins()) > 0:
-            moved = replace(moved, values=moved.values * moved.cut(moved.values.new_ones(1, *self.before[1:])))
-        return dense(moved) if math.prod(moved.values.shape[1:]) >= math.prod(self.before) else moved
+        if not inside and max(moved.margins()) > 0:
+            moved = replace(moved, values=values * moved.cut(values.new_ones(1, *self.before[1:])))
+        return dense(moved) if math.prod(values.shape[1:]) >= math.prod(self.before) else moved
+
+
+class Sliding(Geometry, Linear):
+    @abstractmethod
+    def transposed(self, values: Tensor) -> Tensor:
+        """Coefficients (R, C, h, w) on outputs, as coefficients on all the pixels that those read."""
+
+    def back(self, rows: Rows) -> list[Rows]:
+        rows = self.accept(rows)
+        values = rows.values if isinstance(rows, Windows) else rows.reshape(-1, *self.after)
+        return [self.place(rows, self.transposed(values))]
 
 
 @dataclass
@@ -191,6 +205,7 @@ class Convolution(Sliding):
     def __post_init__(self) -> None:
         self.absolute = self.weight.abs()
         self.multiplications = self.weight[0].numel()
+        self._matrices: dict[Pair, Tensor | None] = {}
 
     def apply(self, *values: Tensor) -> Tensor:
         return self._convolve(values[0], self.weight)
@@ -199,6 +214,24 @@ class Convolution(Sliding):
         return self._convolve(values[0], self.absolute)
 
     def transposed(self, values: Tensor) -> Tensor:
+        count, channels, height, width = values.shape
+        if (height, width) not in self._matrices:
+            self._matrices[height, width] = self._as_matrix(channels, height, width)
+        matrix = self._matrices[height, width]
+        if matrix is None:
+            return self._transposed(values)
+        return (flat(values) @ matrix.flatten(1)).view(count, *matrix.shape[1:]).permute(0, 3, 1, 2)
+
+    def _as_matrix(self, channels: int, height: int, width: int) -> Tensor | None:
+        """(h·w·C, h′, w′, C′): what `transposed` does to a window of this size, if that is small enough."""
+        size = channels * height * width
+        reads = self._transposed(self.weight.new_zeros(1, channels, height, width)).numel()
+        if size * reads > _LARGEST_MATRIX or size**2 > 16 * _LARGEST_MATRIX:
+            return None
+        units = torch.eye(size, device=self.weight.device).view(size, height, width, channels).permute(0, 3, 1, 2)
+        return self._transposed(units).permute(0, 2, 3, 1).contiguous()
+
+    def _transposed(self, values: Tensor) -> Tensor:
         return functional.conv_transpose2d(values, self.weight, None, self.stride, 0, 0, self.groups, self.dilation)
 
     def _convolve(self, x: Tensor, weight: Tensor) -> Tensor:

@@ -12,11 +12,10 @@ from torch import Tensor
 
 from core.bounds.graph import Node, NoProof
 from core.bounds.linear import Gather, Sum
+from core.bounds.pooling import FAR
 
 CONSTANT = 0
 """In the shadow of an element that does not depend on the input. Neurons are numbered from 1."""
-FAR = 1e30
-"""Stands for an infinite constant, such as the padding of a max-pool, so that differences stay defined."""
 _MOST_NEURONS = 30_000_000
 """A proof holds about 60 bytes a neuron, so this keeps it under 2 GB."""
 
@@ -64,6 +63,12 @@ class Memory:
             shadow = torch.full((storage.nbytes() // tensor.element_size(),), CONSTANT, device=self.device)
             self._shadows[storage.data_ptr()] = tensor, shadow
         self.read(tensor).copy_(neurons.reshape(tensor.shape))
+
+    def stack(self, first: Tensor, second: Tensor) -> Tensor:
+        """Two tensors side by side along a new last axis, with their neuron numbers."""
+        pairs = torch.stack([first, second], -1)
+        self.write(pairs, torch.stack([self.read(first), self.read(second)], -1))
+        return pairs
 
     def node_of(self, tensor: Tensor) -> int:
         """A node whose values are the tensor's, in row-major order. It is added if there is none."""

@@ -28,9 +28,6 @@ Substitution = Callable[[Rows], tuple[list[Rows], Tensor]]
 
 
 class Nonlinear(ABC):
-    watched: tuple[int, ...] = (0,)
-    """The inputs on whose ranges the lines depend."""
-
     @abstractmethod
     def apply(self, *values: Tensor) -> Tensor: ...
 
@@ -42,8 +39,12 @@ class Nonlinear(ABC):
     def relax(self, *ranges: Range) -> Substitution: ...
 
     def bends(self, span: Range) -> Tensor:
-        """(n,) bool: where a narrower range of a watched input would give closer lines."""
+        """(n,) bool: where a narrower range of an input would give closer lines."""
         return span.low < span.high
+
+    def leads(self, span: Range) -> Tensor:
+        """(n,) bool: where the lower end of a range is likelier than the upper to show that there is no bend."""
+        return span.centre > 0
 
 
 class Lines:
@@ -67,11 +68,17 @@ class Rectifier(Nonlinear):
 
     leak: Tensor | float = 0.0
 
+    @property
+    def is_relu(self) -> bool:
+        return isinstance(self.leak, float) and self.leak == 0
+
     def apply(self, *values: Tensor) -> Tensor:
         return values[0].clamp_min(0) + self.leak * values[0].clamp_max(0)
 
     def extremes(self, *ranges: Range) -> tuple[Tensor, Tensor]:
         _, low, high = ranges[0]
+        if self.is_relu:
+            return low.clamp_min(0), high.clamp_min(0)
         least, most = self.apply(torch.stack([low, high, low.clamp_min(0).minimum(high)])).aminmax(dim=0)
         return least, most
 
@@ -86,7 +93,7 @@ class Rectifier(Nonlinear):
         upper_slope = torch.where(bends, high / (high - low), lower_slope)
         lower = lower_slope * centre - active
         upper = torch.where(bends, upper_slope * (centre - low) - active, 0)
-        if isinstance(self.leak, float) and self.leak == 0:
+        if self.is_relu:
             return Lines(lower_slope, lower, upper_slope, upper)
         # The layer is leak·x + (1 − leak)·ReLU(x), so the lines swap where the leak is above 1.
         share = 1 - torch.as_tensor(self.leak, dtype=centre.dtype, device=centre.device)
@@ -96,37 +103,8 @@ class Rectifier(Nonlinear):
         return Lines(*(torch.where(share >= 0, kept, swapped) for kept, swapped in pairs))
 
 
-class Maximum(Nonlinear):
-    """Of inputs a, b and a − b: max(a, b) = b + ReLU(a − b).
-
-    Neighbouring pixels move together, so their difference has a far narrower range than their own ranges suggest.
-    """
-
-    watched = (2,)
-
-    def apply(self, *values: Tensor) -> Tensor:
-        return values[0].maximum(values[1])
-
-    def extremes(self, *ranges: Range) -> tuple[Tensor, Tensor]:
-        return ranges[0].low.maximum(ranges[1].low), ranges[0].high.maximum(ranges[1].high)
-
-    def bends(self, span: Range) -> Tensor:
-        return Rectifier().bends(span)
-
-    def relax(self, *ranges: Range) -> Substitution:
-        lines = Rectifier().relax(ranges[2])
-
-        def substitute(rows: Rows) -> tuple[list[Rows], Tensor]:
-            (first,), constant = lines(rows)
-            return [first, with_coefficients(rows, coefficients(rows) - coefficients(first))], constant
-
-        return substitute
-
-
 class Product(Nonlinear):
     """a·b. With midpoints m and half-widths r, it is within r_a·r_b of m_b·a + m_a·b − m_a·m_b."""
-
-    watched = (0, 1)
 
     def apply(self, *values: Tensor) -> Tensor:
         return values[0] * values[1]

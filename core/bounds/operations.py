@@ -12,8 +12,9 @@ from torch.nn import functional
 
 from core.bounds.graph import Node, Unknown
 from core.bounds.linear import Averaging, Convolution, Dense, Linear, Scale, Shift, Sum
-from core.bounds.memory import FAR, Memory
-from core.bounds.nonlinear import Curve, Maximum, Nonlinear, Product, Rectifier
+from core.bounds.memory import Memory
+from core.bounds.nonlinear import Curve, Nonlinear, Product, Rectifier
+from core.bounds.pooling import FAR, MaxPool, Taps
 from core.bounds.rows import Maps, Pair
 
 
@@ -156,67 +157,46 @@ def _average_pool(call: Call, x: Tensor, kernel: Any, stride: Any = (), padding:
     return call.result(Scale(factor), call.add(total, call.memory.node_of(x)))
 
 
-def _larger(memory: Memory, a: int, b: int) -> int:
-    shape = memory.nodes[a].shape
-    return memory.add(Node(Maximum(), (a, b, memory.add(Node(Sum((1.0, -1.0)), (a, b), shape))), shape))
-
-
-def _largest(memory: Memory, nodes: list[int]) -> int:
-    if len(nodes) == 1:
-        return nodes[0]
-    half = len(nodes) // 2
-    return _larger(memory, _largest(memory, nodes[:half]), _largest(memory, nodes[half:]))
-
-
-def _shifted(memory: Memory, source: int, shift: Shift, fill: float) -> int:
-    outside = 1 - shift.apply(torch.ones(math.prod(shift.before), dtype=torch.float64, device=memory.device))
-    return memory.add(Node(shift, (source,), (1, *shift.after), outside * max(-FAR, min(fill, FAR))))
-
-
 def _max_pool(
     call: Call, x: Tensor, kernel: Any, stride: Any = (), padding: Any = (0,), dilation: Any = (1,), *_: Any
 ) -> Tensor:
-    """Pairwise maxima along the rows, and then along the columns."""
-    memory, node = call.memory, call.memory.node_of(x)
-    # Pooling before a rising activation gives the same values, and leaves fewer neurons to enclose.
-    activation = memory.nodes[node].layer
-    swapped = (
-        activation == Rectifier()
-        if isinstance(activation, Rectifier) and isinstance(activation.leak, float)
-        else isinstance(activation, Curve) and activation.rises
-    )
-    if swapped:
-        node = memory.nodes[node].inputs[0]
     kernel, stride, padding, dilation = map(_pair, (kernel, stride or kernel, padding, dilation))
-    before, after = _maps(x.shape), _maps(call.shape)
-    between = (*before[:2], after[2])
-    across = [Shift(before, between, (1, stride[1]), (0, padding[1] - tap * dilation[1])) for tap in range(kernel[1])]
-    down = [Shift(between, after, (stride[0], 1), (padding[0] - tap * dilation[0], 0)) for tap in range(kernel[0])]
-    for taps in (across, down):
-        node = _largest(memory, [_shifted(memory, node, tap, -FAR) for tap in taps])
-    if swapped:
-        assert isinstance(activation, Nonlinear)
-        return call.result(activation, node)
-    return memory.neurons(node)
+    taps = Taps(_maps(x.shape), _maps(call.shape), stride, padding, kernel, dilation, x.device)
+    node = call.memory.node_of(x)
+    source = call.memory.nodes[node]
+    if isinstance(source.layer, Rectifier) and source.layer.is_relu:
+        return call.result(MaxPool(taps, 0.0), *source.inputs)
+    if isinstance(source.layer, Curve) and source.layer.rises:
+        # Pooling first gives the same values, and leaves fewer curves to enclose.
+        return call.result(source.layer, call.add(MaxPool(taps), *source.inputs))
+    return call.result(MaxPool(taps), node)
+
+
+def _largest_of_each(call: Call, node: int) -> int:
+    """Cut a node's values into one run for each value of the result, and take the maximum of each."""
+    runs = math.prod(call.shape)
+    window = (1, call.memory.nodes[node].size // runs)
+    taps = Taps((runs, *window), (runs, 1, 1), window, (0, 0), window, (1, 1), call.memory.device)
+    return call.add(MaxPool(taps), node)
 
 
 def _amax(call: Call, x: Tensor, dim: Sequence[int] | int = (), keepdim: bool = False) -> Tensor:
-    """A knock-out between halves, which overlap where the count is odd."""
-    if isinstance(dim, Tensor):
-        raise Unsupported("a maximum of this kind")
     axes = [dim] if isinstance(dim, int) else list(dim or range(x.ndim))
-    memory, count = call.memory, x.numel() // math.prod(call.shape)
-    node = memory.node_of(x.movedim(axes, list(range(-len(axes), 0))))
-    while count > 1:
-        half, groups = (count + 1) // 2, math.prod(call.shape)
-        halves = (Shift((groups, 1, count), (groups, 1, half), (1, 1), (0, start)) for start in (0, half - count))
-        node, count = _largest(memory, [_shifted(memory, node, shift, 0) for shift in halves]), half
-    return memory.neurons(node)
+    return call.memory.neurons(_largest_of_each(call, call.memory.node_of(x.movedim(axes, list(range(-len(axes), 0))))))
+
+
+def _maximum(call: Call, a: Tensor, b: Tensor) -> Tensor:
+    return _amax(call, call.memory.stack(a.expand(call.shape), b.to(a.device).expand(call.shape)), -1)
+
+
+def _minimum(call: Call, a: Tensor, b: Tensor) -> Tensor:
+    """−max(−a, −b)."""
+    pairs = call.memory.stack(a.expand(call.shape), b.to(a.device).expand(call.shape))
+    negated = call.memory.add(Node(Sum((-1.0,)), (call.memory.node_of(pairs),), tuple(pairs.shape)))
+    return call.result(Sum((-1.0,)), _largest_of_each(call, negated))
 
 
 def _adaptive_max_pool(call: Call, x: Tensor, size: Sequence[int]) -> Tensor:
-    if tuple(size) == (1, 1):
-        return _amax(call, x, (-2, -1))
     if x.shape[-2] % size[0] or x.shape[-1] % size[1]:
         raise Unsupported("adaptive max-pooling with windows of uneven size")
     return _max_pool(call, x, (x.shape[-2] // size[0], x.shape[-1] // size[1]))
@@ -225,7 +205,8 @@ def _adaptive_max_pool(call: Call, x: Tensor, size: Sequence[int]) -> Tensor:
 def _pad(call: Call, x: Tensor, amounts: Sequence[int], value: float = 0) -> Tensor:
     if x.ndim == 4 and len(amounts) >= 4 and not any(amounts[4:]):
         shift = Shift(_maps(x.shape), _maps(call.shape), (1, 1), (amounts[2], amounts[0]))
-        return call.memory.neurons(_shifted(call.memory, call.memory.node_of(x), shift, value))
+        outside = 1 - shift.apply(torch.ones(x.numel(), dtype=torch.float64, device=x.device)).view(call.shape)
+        return call.result(shift, call.memory.node_of(x), bias=outside * max(-FAR, min(value, FAR)))
     return functional.pad(call.memory.read(x), list(amounts))
 
 
@@ -248,7 +229,11 @@ CURVES = {
 
 
 def _activation(layer: Nonlinear, call: Call, x: Tensor) -> Tensor:
-    return call.result(layer, call.broadcast(x))
+    node = call.broadcast(x)
+    source = call.memory.nodes[node]
+    if isinstance(layer, Rectifier) and layer.is_relu and isinstance(source.layer, MaxPool):
+        return call.result(MaxPool(source.layer.taps, 0.0), *source.inputs)
+    return call.result(layer, node)
 
 
 def _gelu(call: Call, x: Tensor, approximate: str = "none") -> Tensor:
@@ -279,18 +264,6 @@ def _clamp(call: Call, x: Tensor, min: Any = None, max: Any = None) -> Tensor:
     kinks = tuple(limit for limit in (low, high) if math.isfinite(limit))
     name = "floor" if high == math.inf and 0 < low < 1e-30 else ""
     return _activation(Curve(functools.partial(torch.clamp, min=low, max=high), 0.0, kinks, name, True), call, x)
-
-
-def _extreme(sign: float, call: Call, a: Tensor, b: Tensor) -> Tensor:
-    """sign·max(sign·a, sign·b), which is the minimum for a sign of −1."""
-    varying = a if call.memory.varies(a) else b
-    nodes = [
-        call.add(Sum((sign,)), call.broadcast(x))
-        if call.memory.varies(x)
-        else call.add(Sum((0.0,)), call.broadcast(varying), bias=sign * x)
-        for x in (a, b)
-    ]
-    return call.result(Sum((sign,)), _largest(call.memory, nodes))
 
 
 def _greater(call: Call, x: Tensor, other: Any) -> Tensor:
@@ -349,8 +322,8 @@ RULES: dict[str, Callable[..., Tensor]] = {
     "max_pool2d_with_indices": _max_pool,
     "adaptive_max_pool2d": _adaptive_max_pool,
     **dict.fromkeys(("amax", "max"), _amax),
-    "maximum": functools.partial(_extreme, 1.0),
-    "minimum": functools.partial(_extreme, -1.0),
+    "maximum": _maximum,
+    "minimum": _minimum,
     "constant_pad_nd": _pad,
     "relu": functools.partial(_activation, Rectifier()),
     "abs": functools.partial(_activation, Rectifier(-1.0)),

@@ -6,21 +6,24 @@ gets a backward pass of its own, which substitutes lines for every earlier layer
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from core.bounds.graph import Graph, evaluate
+from core.bounds.graph import Graph, Node, evaluate
 from core.bounds.linear import Convolution, Dense, Gather, Linear, Scale, Shift
-from core.bounds.nonlinear import Nonlinear, Range, Substitution
+from core.bounds.margins import WIDENING, Margins, loss_by_cases
+from core.bounds.nonlinear import Nonlinear, Range, Rectifier, Substitution
+from core.bounds.pooling import MaxPool
 from core.bounds.region import Region
 from core.bounds.rows import Rows, add, coefficients, dense, single_neurons
 
 _CHUNK = 2**19
 """The most coefficients in one tensor. It was the quickest power of two on the sample networks, on a CPU."""
-_WIDENING = 1 + 2**-17
-"""Every bound on a change is widened by 128 roundings of float32, for the arithmetic of the proof itself."""
+_CLOSEST = 9
+"""How many rivals may be taken case by case, which is all of them with ten classes."""
 _ROUNDING = 2**-22
 """The model's own error in a value, as a share of the sum of its terms' sizes: four roundings of float32."""
 
@@ -33,7 +36,10 @@ def substitute(
     stop: int,
     visit: Callable[[int, Rows], None] | None = None,
 ) -> tuple[Rows, Tensor]:
-    """Rows B on node `stop` and a constant c (R,) with rows·δ_start ≤ B·δ_stop + c. Every path must pass `stop`."""
+    """Rows B on node `stop` and a constant c (R,) with rows·δ_start ≤ B·δ_stop + c.
+
+    If a path goes round `stop`, what it carries is left out.
+    """
     pending = {start: rows}
     constant = coefficients(rows).new_zeros(len(coefficients(rows)))
     while (number := max(pending)) != stop:
@@ -70,16 +76,18 @@ class Plan:
         ranges = [Range(value, value, value) for value in evaluate(graph, x)]
         lines: dict[int, Substitution] = {}
         self.widest: dict[int, int] = {}
-        """For the logits and each watched node, the most coefficients that one of its rows has at any layer."""
+        """For each node where backward passes start, the most coefficients that one of its rows has at any layer."""
         self.work: dict[int, float] = {}
         """For the same nodes, the multiply-adds of one row's backward pass."""
         for number, node in enumerate(graph):
             if isinstance(node.layer, Nonlinear):
                 lines[number] = node.layer.relax(*(ranges[source] for source in node.inputs))
-                for place in node.layer.watched:
-                    if node.inputs[place] > self.base:
-                        self._measure(lines, node.inputs[place], x.device)
+                for source in node.inputs:
+                    self._measure(lines, source, x.device)
+            if isinstance(node.layer, MaxPool):
+                self._measure(lines, number, x.device)
         self.is_linear = not lines
+        self.pools = any(isinstance(node.layer, MaxPool) for node in graph)
 
     def _measure(self, lines: dict[int, Substitution], start: int, device: torch.device) -> None:
         sizes: list[tuple[int, int]] = []
@@ -102,29 +110,13 @@ def _is_one_to_one(layer: object) -> bool:
     return isinstance(layer, Scale) or (isinstance(layer, Gather) and layer.permutes)
 
 
-@dataclass(frozen=True)
-class Margins:
-    """Within the region that they were made for, each rival's logit gains at most rows·δ + constant on the class."""
-
-    rows: Tensor
-    constant: Tensor
-    lead: Tensor
-    """(R,): the class's lead over each rival at the unchanged input, less what rounding could take from it."""
-
-    def loss(self, region: Region) -> float:
-        """The largest share of a lead that can be lost in their region, or in a smaller one. Below 1 is a proof."""
-        lost = (region.gain(self.rows, exact=True).double() + self.constant) * _WIDENING
-        shares = torch.where(self.lead > 0, lost / self.lead, torch.inf)
-        return float(shares.nan_to_num(torch.inf, torch.inf).max())
-
-
 class Propagation:
     """Bounds around one input, for the lead of the class `own` over each of `rivals` (R,)."""
 
     def __init__(self, plan: Plan, x: Tensor, own: int, rivals: Tensor) -> None:
         self.plan, self.graph, self.own, self.rivals = plan, plan.graph, own, rivals
         self.centres = evaluate(self.graph, x)
-        self.lead = self.centres[-1][own] - self.centres[-1][rivals]
+        self.lead = self._leads(rivals)
         self.errors = {number: self._error(number) for number in range(1, len(self.graph))}
 
     def _error(self, number: int) -> Tensor | None:
@@ -137,28 +129,58 @@ class Propagation:
         terms = node.layer.spread(*(self.centres[source].abs().float() for source in node.inputs))
         return _ROUNDING * (terms if node.bias is None else terms + node.bias.abs().float())
 
-    def bound(
+    def tangent(self, region: Region) -> Margins:
+        """The margins at the unchanged input. They hold everywhere if the network is linear."""
+        return self._margins(self._relax(region.within(0), None, cheap=True)[0])
+
+    def loss(
         self, region: Region, outer: list[Range] | None = None, *, cheap: bool = False
-    ) -> tuple[Margins, list[Range]]:
-        """The margins and every node's range. `outer` are ranges over a larger region; `cheap` uses intervals alone."""
+    ) -> tuple[float, list[Range]]:
+        """The largest share of a lead that a change in the region can take, and every node's range. Below 1 is a proof.
+
+        `outer` are the ranges over a larger region. `cheap` makes no backward pass but the last.
+        """
+        lines, ranges = self._relax(region, outer, cheap)
+        losses = self._margins(lines).losses(region)
+        last = max(lines, default=0)
+        layer = self.graph[last].layer
+        if cheap or not (isinstance(layer, Rectifier) and layer.is_relu):
+            return float(losses.max()), ranges
+        losses, closest = losses.topk(min(len(losses), _CLOSEST + 1))
+        rivals = self.rivals[closest[:_CLOSEST]]
+
+        def losses_with(places: Tensor, substitution: Substitution) -> Tensor:
+            return self._against(rivals[places], lines | {last: substitution}).losses(region)
+
+        weights = (self._weights_on(last, rivals) / self._leads(rivals)[:, None]).float()
+        loss = loss_by_cases(losses[:_CLOSEST], weights, ranges[self.graph[last].inputs[0]], lines[last], losses_with)
+        return max([loss, *losses[_CLOSEST:].tolist()]), ranges
+
+    def _relax(
+        self, region: Region, outer: list[Range] | None, cheap: bool
+    ) -> tuple[dict[int, Substitution], list[Range]]:
         x = self.centres[0]
         ranges = [Range(x, x - region.scale * region.down, x + region.scale * region.up)]
         lines: dict[int, Substitution] = {}
-        settled = set(self.plan.exact_in_box if region.norm == "inf" else range(self.plan.base + 1))
+        settled = self.plan.exact_in_box if region.norm == "inf" else range(self.plan.base + 1)
         for node in self.graph[1 : self.plan.base + 1]:
             assert isinstance(node.layer, Gather | Scale)
             region = region.after(node.layer)
         for number, node in enumerate(self.graph[1:], 1):
             if isinstance(node.layer, Nonlinear):
-                for source in (node.inputs[place] for place in node.layer.watched):
+                for source in node.inputs:
                     if not cheap and source not in settled:
                         self._narrow(source, node.layer, ranges[source], lines, region)
-                lines[number] = node.layer.relax(*(ranges[source] for source in node.inputs))
+                if isinstance(node.layer, MaxPool) and not cheap:
+                    bound = partial(self._largest_change, node.inputs[0], self.plan.widest[number], lines, region)
+                    lines[number] = node.layer.relax(ranges[node.inputs[0]], largest_change=bound)
+                else:
+                    lines[number] = node.layer.relax(*(ranges[source] for source in node.inputs))
             low, high = self._interval(number, ranges)
             if outer:
                 low, high = low.maximum(outer[number].low), high.minimum(outer[number].high)
             ranges.append(Range(self.centres[number], low, high))
-        return self._margins(lines), ranges
+        return lines, ranges
 
     def _interval(self, number: int, ranges: list[Range]) -> tuple[Tensor, Tensor]:
         node, centre = self.graph[number], self.centres[number]
@@ -167,43 +189,69 @@ class Propagation:
             return node.layer.extremes(*inputs)
         assert isinstance(node.layer, Linear)
         middle = centre + node.layer.apply(*(((span.low + span.high) / 2 - span.centre).float() for span in inputs))
-        radius = node.layer.spread(*(((span.high - span.low) / 2).float() for span in inputs)) * _WIDENING
+        radius = node.layer.spread(*(((span.high - span.low) / 2).float() for span in inputs)) * WIDENING
         return (middle - radius).minimum(centre), (middle + radius).maximum(centre)
 
     def _narrow(
         self, number: int, user: Nonlinear, span: Range, lines: dict[int, Substitution], region: Region
     ) -> None:
-        """Narrow `span` in place. The side that faces zero goes first, since it may show that there is no bend."""
-        node = self.graph[number]
-        towards_zero = torch.where(span.centre > 0, -1.0, 1.0)
-        for signs in (towards_zero, -towards_zero):
+        """Narrow `span` in place, one end at a time, since the first may show that there is no bend."""
+        first = torch.where(user.leads(span), -1.0, 1.0)
+        for signs in (first, -first):
             neurons = user.bends(span).nonzero()[:, 0]
             if not len(neurons):
                 return
-            changes = []
-            for part in neurons.split(max(1, _CHUNK // self.plan.widest[number])):
-                rows = single_neurons(part, signs[part], node.size, node.maps)
-                rows, constant = substitute(self.graph, lines, rows, number, self.plan.base)
-                changes.append(region.gain(rows) + constant)
-            change = torch.cat(changes).nan_to_num(torch.inf, torch.inf, torch.inf).clamp_min(0) * _WIDENING
-            centre, upwards = span.centre[neurons], signs[neurons] > 0
-            span.high[neurons] = span.high[neurons].minimum(torch.where(upwards, centre + change, torch.inf))
-            span.low[neurons] = span.low[neurons].maximum(torch.where(upwards, -torch.inf, centre - change))
+            signs = signs[neurons]
+            make = partial(_some_neurons, self.graph[number], neurons, signs)
+            change = self._largest_change(number, self.plan.widest[number], lines, region, make, len(neurons))
+            centre, change = span.centre[neurons], change.clamp_min(0)
+            span.high[neurons] = span.high[neurons].minimum(torch.where(signs > 0, centre + change, torch.inf))
+            span.low[neurons] = span.low[neurons].maximum(torch.where(signs > 0, -torch.inf, centre - change))
+
+    def _largest_change(
+        self,
+        start: int,
+        width: int,
+        lines: dict[int, Substitution],
+        region: Region,
+        make: Callable[[slice], Rows],
+        count: int,
+    ) -> Tensor:
+        """(count,): at least the largest rows·δ on node `start`. They are made and bounded a slice at a time."""
+        change, size = region.scale.new_empty(count), max(1, _CHUNK // width)
+        for part in (slice(first, first + size) for first in range(0, count, size)):
+            rows, constant = substitute(self.graph, lines, make(part), start, self.plan.base)
+            change[part] = region.gain(rows) * WIDENING + constant
+        return change.nan_to_num(torch.inf, torch.inf, torch.inf)
+
+    def _leads(self, rivals: Tensor) -> Tensor:
+        return self.centres[-1][self.own] - self.centres[-1][rivals]
+
+    def _gaps(self, rivals: Tensor) -> Tensor:
+        """(R, K): each rival's logit less the class's."""
+        gaps = functional.one_hot(rivals, self.graph[-1].size).float()
+        gaps[:, self.own] -= 1
+        return gaps
+
+    def _weights_on(self, last: int, rivals: Tensor) -> Tensor:
+        """(R, n): the gaps' coefficients on the last layer that is not linear."""
+        return dense(substitute(self.graph, {}, self._gaps(rivals), len(self.graph) - 1, last)[0])
 
     def _margins(self, lines: dict[int, Substitution]) -> Margins:
         size = max(1, 4 * _CHUNK // max(node.size for node in self.graph))
         parts = [self._against(rivals, lines) for rivals in self.rivals.split(size)]
-        rows, constant, error = (torch.cat(values) for values in zip(*parts, strict=True))
-        return Margins(rows, constant, self.lead - error)
+        return Margins(*(torch.cat(values) for values in zip(*parts, strict=True)))
 
-    def _against(self, rivals: Tensor, lines: dict[int, Substitution]) -> tuple[Tensor, Tensor, Tensor]:
+    def _against(self, rivals: Tensor, lines: dict[int, Substitution]) -> Margins:
         error = torch.zeros(len(rivals), device=rivals.device)
 
         def visit(number: int, rows: Rows) -> None:
             if (own_error := self.errors[number]) is not None:
                 error.add_(dense(rows).abs() @ own_error)
 
-        gaps = dense(single_neurons(rivals, error + 1, self.graph[-1].size, None))
-        gaps[:, self.own] -= 1
-        rows, constant = substitute(self.graph, lines, gaps, len(self.graph) - 1, 0, visit)
-        return dense(rows), constant, error
+        rows, constant = substitute(self.graph, lines, self._gaps(rivals), len(self.graph) - 1, 0, visit)
+        return Margins(dense(rows), constant, self._leads(rivals) - error)
+
+
+def _some_neurons(node: Node, neurons: Tensor, signs: Tensor, part: slice) -> Rows:
+    return single_neurons(neurons[part], signs[part], node.size, node.maps)

@@ -2,12 +2,15 @@
 
 import math
 
-from core.bounds.propagate import Margins, Propagation
+from core.bounds.margins import Margins
+from core.bounds.propagate import Propagation
 from core.bounds.region import Region
 
 _TOLERANCE = 1.01
 """The search ends when a radius this much larger than the proved one is expected to fail."""
-_MOST_STEPS = 24
+_SECANT_STEPS = 5
+"""The loss has jumps, where the secant method can stall. After this many tries, every second one is a bisection."""
+_MOST_STEPS = 30
 _LARGEST = 1e12
 """Stands for no limit. Its square is still a float32."""
 
@@ -18,22 +21,22 @@ def largest_radius(propagation: Propagation, region: Region, upper: float) -> fl
         return 0.0
     reach = region.reach()
     limit = min(upper, reach, _LARGEST)
-    tangent, _ = propagation.bound(region.within(0), cheap=True)
-    radius = _root(tangent, region, limit, 1 + 1e-6 if propagation.plan.is_linear else 1.05)
-    if radius > 0 and not propagation.plan.is_linear:
-        radius = _search(propagation, region, 0.7 * radius, limit)
-    return upper if radius >= reach else radius
+    plan = propagation.plan
+    radius = _root(propagation.tangent(region), region, min(reach, _LARGEST), 1 + 1e-6 if plan.is_linear else 1.1)
+    if radius > 0 and not plan.is_linear:
+        radius = _search(propagation, region, min(radius, limit) * (0.4 if plan.pools else 0.7), limit)
+    return upper if radius >= reach else min(radius, upper)
 
 
 def _root(margins: Margins, region: Region, limit: float, tolerance: float) -> float:
     """The largest radius up to `limit` that these margins prove, if they hold that far."""
-    if limit == 0 or margins.loss(region.within(limit)) < 1:
+    if limit == 0 or margins.losses(region.within(limit)).max() < 1:
         return limit
     low, high = limit * 1e-24, limit
     proved = 0.0
     while high > low * tolerance:
         middle = math.sqrt(low * high)
-        if margins.loss(region.within(middle)) < 1:
+        if margins.losses(region.within(middle)).max() < 1:
             proved = low = middle
         else:
             high = middle
@@ -45,9 +48,7 @@ def _search(propagation: Propagation, region: Region, eps: float, limit: float) 
     proved, failed, outer = 0.0, math.inf, None
     tried: list[tuple[float, float]] = []
     for _ in range(_MOST_STEPS):
-        ball = region.within(eps)
-        margins, ranges = propagation.bound(ball, outer)
-        loss = margins.loss(ball)
+        loss, ranges = propagation.loss(region.within(eps), outer)
         if loss < 1:
             proved = eps
         else:
@@ -59,14 +60,15 @@ def _search(propagation: Propagation, region: Region, eps: float, limit: float) 
             break
         # Aiming a little short makes the last try a proof.
         eps = min(guess / _TOLERANCE**0.4, limit)
-        if proved and failed < math.inf:
-            edge = (failed / proved) ** 0.05
-            if not proved * edge < eps < failed / edge:
-                eps = math.sqrt(proved * failed)
-        elif eps >= failed:
+        stalled = len(tried) > _SECANT_STEPS and len(tried) % 2 == 0
+        if proved and failed < math.inf and (stalled or not proved < guess < failed):
+            eps = math.sqrt(proved * failed)
+        elif guess >= failed:
             eps = failed / 2
-        elif eps <= proved:
+        elif guess <= proved:
             eps = min(2 * proved, limit)
+        else:
+            eps = min(max(eps, proved * _TOLERANCE**0.5), failed / _TOLERANCE**0.5, limit)
     return proved
 
 
