@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from core.augmentation.api import compare_augmentations
 from core.augmentation.config import Arm, AugmentConfig
-from core.augmentation.folds import kinds_of
+from core.augmentation.labels import kinds_of
 from core.augmentation.result import MEASURE_TITLES, AugmentResult
 from core.data.dataset import Dataset
 from core.data.load import load_data

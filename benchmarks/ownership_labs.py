@@ -14,8 +14,8 @@ from core.models.classifier import Classifier
 from core.models.native import load_native
 from core.ownership import thefts
 from core.ownership.config import LabConfig, SplitConfig
-from core.ownership.identity import class_names_of
 from core.ownership.lab import build_models, save_models
+from core.ownership.labels import class_names_of
 from core.ownership.seal import split_data
 from core.ownership.thefts import Built, LabData, Labelled
 from core.runs.spread import Spread

@@ -9,7 +9,7 @@ import torch
 
 from core.anomaly import wording
 from core.anomaly.config import AnomalyConfig
-from core.anomaly.explanations import explain, item_name
+from core.anomaly.explanations import explain
 from core.anomaly.exports import write_scored
 from core.anomaly.fitting import Fold, cross_fit, fit_normal
 from core.anomaly.inputs import Inputs, read_inputs
@@ -19,9 +19,12 @@ from core.base.devices import device_name
 from core.base.progress import SILENT, Progress
 from core.base.result import timed
 from core.data.images.levels import as_bytes
-from core.data.load import Source
-from core.data.options import AS_FOUND, DataOptions
+from core.data.options import AS_FOUND, AS_THE_FIRST, DataOptions, SourceOptions
+from core.data.sources import Source
 from core.data.tables.table import Table
+from core.data.together import Input
+from core.models.options import AS_SAVED, ModelOptions, require_no_model
+from core.runs.spread import LOCAL, Spread
 
 SWEEP = (4, 16, 64, 256, 1024)
 # Flagged items are explained, within these bounds, so that a page has some to show at a lower threshold too.
@@ -37,22 +40,27 @@ def detect_anomalies(
     progress: Progress = SILENT,
     *,
     data_options: DataOptions = AS_FOUND,
+    model_options: ModelOptions = AS_SAVED,
     output: str | Path | None = None,
+    spread: Spread = LOCAL,
+    test_options: SourceOptions = AS_THE_FIRST,
     detector: str | Path | None = None,
 ) -> AnomalyResult:
     """Score rows or images, flag the abnormal ones and say why.
 
     With `test`, or if `data` has train and test parts, learn from `data` as normal and score `test`. With the path of
     a saved `detector`, score `data`. Otherwise `data` may hold anomalies, and no item is scored by a model that trained
-    on it. `output` is a folder for the detector and for the scored rows.
+    on it. `output` is a folder for the detector and for the scored rows. `test_options` are for `test` alone.
     """
+    require_no_model(model_options, "Anomaly detection")
     config, seconds = config or AnomalyConfig(), {"read": 0.0, "fit": 0.0, "score": 0.0}
     with timed(seconds, "read"):
-        inputs = read_inputs(data, test, detector, data_options, config)
+        scored = None if test is None else Input(test, data_options.overridden(test_options), "test")
+        inputs = read_inputs(Input(data, data_options, "train"), scored, detector, config)
     rate = config.false_alarm_rate or (inputs.saved.false_alarm_rate if inputs.saved else config.rate)
     config = config.model_copy(update={"false_alarm_rate": rate})
     middle = 0.15 if config.sweep else 0.7
-    folds, scores = _score(inputs, config, seconds, progress.part(0, middle))
+    folds, scores = _score(inputs, config, seconds, progress.part(0, middle), spread)
     fitted = folds[0].detector
     threshold = threshold_for(fitted.normal_scores, rate)
     flags = scores > threshold
@@ -79,6 +87,7 @@ def detect_anomalies(
         seconds=seconds,
         device=device_name(fitted.device),
         config=config,
+        reading=inputs.items.reading,
         unit=inputs.unit,
         mixed=inputs.mixed,
         scores=scores,
@@ -96,14 +105,14 @@ def detect_anomalies(
 
 
 def _score(
-    inputs: Inputs, config: AnomalyConfig, seconds: dict[str, float], progress: Progress
+    inputs: Inputs, config: AnomalyConfig, seconds: dict[str, float], progress: Progress, spread: Spread = LOCAL
 ) -> tuple[list[Fold], np.ndarray]:
     if inputs.mixed:
-        return cross_fit(inputs.items, config, seconds, progress)
+        return cross_fit(inputs.items, config, seconds, progress, spread)
     known = np.empty(0, int) if inputs.known is None else inputs.known
     with timed(seconds, "fit"):
         learning = progress.part(0, 0.7, "Learning what is normal")
-        detector = inputs.saved or fit_normal(inputs.training, known, config, learning)
+        detector = inputs.saved or fit_normal(inputs.training, known, config, learning, spread)
     with timed(seconds, "score"):
         scores = detector.score(inputs.items, progress=progress.part(0 if inputs.saved else 0.7, 1, "Scoring"))
     return [Fold(detector, known, np.arange(len(scores)))], scores
@@ -120,7 +129,8 @@ def _judge(
     """Against the labels: the AUC, the curves beside the baselines', and the AUC for each size of memory."""
     labels = inputs.labels
     if labels is None or not ((labels == 0).any() and (labels == 1).any()):
-        inputs.notes += ["The memory-size sweep needs labels of both kinds, and was left out."] * config.sweep
+        if config.sweep:
+            inputs.notes.append("The memory-size sweep needs labels of both kinds, and was left out.")
         return None, [], {}
     # scikit-learn takes a second to import, and is needed only where there are labels.
     from core.anomaly.baselines import compare, rank
@@ -166,7 +176,7 @@ def _write_scores(folder: Path, inputs: Inputs, scores: np.ndarray, threshold: f
     if isinstance(items, Table):
         batches = items.cells()
     else:
-        batches = iter([pa.table({"image": [item_name(items, position) for position in range(len(items))]})])
+        batches = iter([pa.table({"image": [items.name_of(position) for position in range(len(items))]})])
     folder.mkdir(parents=True, exist_ok=True)
     write_scored(folder / SCORED_FILE, batches, scores, threshold, reasons)
 

@@ -1,7 +1,7 @@
 """A fitted detector: it scores new items, and is saved as one file that holds no code."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -9,40 +9,29 @@ from typing import TypeAlias
 import numpy as np
 import safetensors.torch
 import torch
-from pydantic import BaseModel
 from torch import Tensor
 
+from core.anomaly.detector_header import METADATA_KEY, Header, damaged, read_header
 from core.anomaly.encoding import Encoding
-from core.anomaly.hyperparameters import Hyperparameters
+from core.anomaly.needs import needs_of
 from core.anomaly.networks import ConvMemAAE, DenseMemAAE, build_network
 from core.anomaly.scoring import Inspection, inspect
 from core.base.errors import InputError
 from core.base.files import write_whole
-from core.base.formats import FORMATS, opening_stored, require_known_format
+from core.base.formats import opening_stored
 from core.base.progress import SILENT, Progress
 from core.base.seeds import borrowed_global_seed
 from core.data.dataset import Dataset
-from core.data.load import Source, is_table, load_data, load_table
-from core.data.options import DataOptions, Kind, Part
+from core.data.options import DataOptions
+from core.data.reading import Reading
+from core.data.sources import Source, find, is_table
 from core.data.tables.table import Table
+from core.data.together import Input, read_items
 
 Items: TypeAlias = Table | Dataset
 """A table's rows, or images."""
 
-METADATA_KEY = "netassay-detector"
-LONGEST_SIDE = 64
 _READ_AT_ONCE = 2**21
-
-
-class _Version(BaseModel):
-    format: int
-
-
-class _Header(_Version):
-    recipe: Hyperparameters
-    encoding: Encoding | None
-    false_alarm_rate: float
-    curves: dict[str, list[float]]
 
 
 @dataclass(frozen=True)
@@ -50,6 +39,7 @@ class Detector:
     network: DenseMemAAE | ConvMemAAE
     encoding: Encoding | None
     """None for images."""
+    reading: Reading
     usual: dict[str, Tensor]
     """The errors of training data, which scores are measured against."""
     curves: dict[str, list[float]]
@@ -62,10 +52,13 @@ class Detector:
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
-    def read(self, source: Source, options: DataOptions, part: Part | None = None) -> Items:
-        """Read new data as the training data was read."""
-        kinds = self.encoding and {coding.name: coding.kind for coding in self.encoding.codings}
-        return read_alike(source, options, part, kinds or self.network.hyper.shape)
+    def read(self, source: Source, options: DataOptions, normal: tuple[str, ...] = ()) -> Items:
+        """Read new data, or its test part, as the training data was read."""
+        found = find(source, options)
+        if is_table(found) != (self.encoding is not None):
+            trained, given = ("a table", "images") if self.encoding else ("images", "a table")
+            raise InputError(f"A detector that was trained on {trained} cannot score {given}.")
+        return read_items([Input(found, options, "test")], needs_of(normal), self.reading)[0]
 
     def score(self, items: Items, rows: np.ndarray | None = None, progress: Progress = SILENT) -> np.ndarray:
         """(len(rows),) float32. Higher is more abnormal."""
@@ -91,8 +84,9 @@ class Detector:
                 yield inspect(self.network, part, self.usual)
 
     def save(self, path: Path) -> None:
-        header = _Header(
-            format=FORMATS["detector"],
+        needed = {coding.name: coding.categories for coding in self.encoding.codings} if self.encoding else {}
+        header = Header(
+            reading=self.reading.for_sharing(needed),
             recipe=self.network.hyper,
             encoding=self.encoding,
             false_alarm_rate=self.false_alarm_rate,
@@ -105,14 +99,12 @@ class Detector:
 
     @classmethod
     def load(cls, path: Path, device: torch.device) -> "Detector":
-        with opening_stored(f"{path.name} is damaged, or is not a detector saved by netassay."):
-            with safetensors.safe_open(path, "pt") as stored:
-                text = stored.metadata()[METADATA_KEY]
-            require_known_format("detector", _Version.model_validate_json(text).format, path.name)
-            return cls._assemble(_Header.model_validate_json(text), safetensors.torch.load_file(path), device)
+        header = read_header(path)
+        with opening_stored(damaged(path)):
+            return cls._assemble(header, safetensors.torch.load_file(path), device)
 
     @classmethod
-    def _assemble(cls, header: _Header, tensors: dict[str, Tensor], device: torch.device) -> "Detector":
+    def _assemble(cls, header: Header, tensors: dict[str, Tensor], device: torch.device) -> "Detector":
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise ValueError("a weight is not finite")
         # Copies, because loaded tensors are views of a file that may be replaced.
@@ -122,27 +114,10 @@ class Detector:
         with borrowed_global_seed(0):
             network = build_network(header.recipe)
         network.load_state_dict(tensors)
+        network.to(device).eval()
         return cls(
-            network.to(device).eval(), header.encoding, usual, header.curves, header.false_alarm_rate, normal_scores
+            network, header.encoding, header.reading, usual, header.curves, header.false_alarm_rate, normal_scores
         )
-
-
-def read_training(source: Source, options: DataOptions, part: Part | None = None) -> Items:
-    if is_table(source):
-        return load_table(source, options, part=part)
-    return load_data(source, options, part=part, max_side=LONGEST_SIDE)
-
-
-def read_alike(
-    source: Source, options: DataOptions, part: Part | None, like: Mapping[str, Kind] | tuple[int, ...]
-) -> Items:
-    """`like` is the training table's kinds of column, or the training images' shape."""
-    if is_table(source) == isinstance(like, tuple):
-        trained, given = ("images", "a table") if isinstance(like, tuple) else ("a table", "images")
-        raise InputError(f"A detector that was trained on {trained} cannot score {given}.")
-    if isinstance(like, tuple):
-        return load_data(source, options, part=part, shape=like)
-    return load_table(source, options, part=part, kinds=dict(like))
 
 
 def inputs_of(items: Items, rows: np.ndarray, encoding: Encoding | None) -> Tensor:

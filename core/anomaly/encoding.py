@@ -5,14 +5,16 @@ from typing import Literal
 import numpy as np
 
 from core.anomaly.hyperparameters import MOST_FEATURES
+from core.anomaly.needs import why_unused
 from core.base.errors import InputError
 from core.base.settings import Settings
 from core.data import limits
-from core.data.tables.table import Column, Table
+from core.data.names import match_names
+from core.data.tables.table import DAY, Column, Table
 
-DAY = 86_400
 MISSING = "missing"
 _MOST_CATEGORIES = 32
+"""Each is a feature, and more would outnumber the columns of most tables. A round figure."""
 # A number spans 1 from its least to its greatest value. Set lower, categories and clocks do not drown the numbers.
 _CATEGORY_HEIGHT = 0.5
 _CLOCK_RADIUS = 0.25
@@ -58,8 +60,9 @@ class Coding(Settings):
         values = column.values[rows].tolist()
         if self.kind == "category":
             return [MISSING if code < 0 else column.categories[code] for code in values]
-        spell = _clock if self.kind == "date" else "{:.10g}".format
-        return [MISSING if np.isnan(value) else spell(value) for value in values]
+        if self.kind == "date":
+            return [MISSING if np.isnan(value) else f"{_clock(value)} {column.zone}".strip() for value in values]
+        return [MISSING if np.isnan(value) else f"{value:.10g}" for value in values]
 
     def _features(self, column: Column, rows: np.ndarray) -> np.ndarray:
         values = column.values[rows]
@@ -104,12 +107,11 @@ class Encoding(Settings):
         return np.repeat(np.arange(len(self.codings)), [len(coding.centre) for coding in self.codings])
 
     def columns_in(self, table: Table) -> list[Column]:
-        """The table's column for each coding, matched by name; letter case counts only where it must."""
+        """The table's column for each coding, matched by name."""
         if 0 < self.numbered < _numbered(table):
             raise InputError(f"{table.name} has {_numbered(table)} columns, but the training data had {self.numbered}.")
         usable = table.features
-        by_name = {c.name.casefold(): c for c in usable} | {c.name: c for c in usable}
-        found = [by_name.get(name) or by_name.get(name.casefold()) for name in self.names]
+        found = [None if at is None else usable[at] for at in match_names(self.names, [c.name for c in usable])]
         if absent := [c.name for c, column in zip(self.codings, found, strict=True) if not column]:
             raise InputError(f"{table.name} lacks columns that the detector was trained on: {limits.some(absent)}.")
         columns = list(filter(None, found))
@@ -141,8 +143,7 @@ def _fit_coding(column: Column, rows: np.ndarray) -> Coding | None:
         common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_CATEGORIES)]
         coding = Coding(name=column.name, kind="category", categories=tuple(column.categories[c] for c in common))
     elif column.kind == "date":
-        # Less than two days cannot show which hours are usual.
-        if np.ptp(values) < 2 * DAY or np.ptp(values % DAY) == 0:
+        if why_unused(column):
             return None
         coding = Coding(name=column.name, kind="date")
     else:

@@ -8,16 +8,18 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from core.anomaly.config import AnomalyConfig
-from core.anomaly.detector import Detector, read_training
+from core.anomaly.detector import Detector
 from core.anomaly.explanations import explain
 from core.anomaly.fitting import cross_fit, fit_normal
+from core.anomaly.needs import needs_of
 from core.anomaly.result import Explanation
 from core.anomaly.thresholds import threshold_for
 from core.base.devices import choose_device
 from core.base.files import locate
 from core.base.settings import Device
-from core.data.load import Source
 from core.data.options import AS_FOUND, DataOptions
+from core.data.sources import Source
+from core.data.together import Input, read_items
 
 
 class AnomalyDetector(BaseEstimator):
@@ -34,7 +36,8 @@ class AnomalyDetector(BaseEstimator):
 
     def fit(self, X: Source, y: Any = None) -> Self:
         """`y` is ignored. Sets `threshold_`, and `decision_scores_` and `labels_` for the training data."""
-        config, items = self.config or AnomalyConfig(), read_training(X, self.options, "train")
+        config = self.config or AnomalyConfig()
+        (items,) = read_items([Input(X, self.options, "train")], needs_of(config.normal))
         if self.mixed:
             folds, self.decision_scores_ = cross_fit(items, config, {})
             self._adopt(folds[0].detector)
@@ -46,7 +49,7 @@ class AnomalyDetector(BaseEstimator):
 
     def decision_function(self, X: Source) -> np.ndarray:
         check_is_fitted(self)
-        return self.detector_.score(self.detector_.read(X, self.options, "test"))
+        return self.detector_.score(self.detector_.read(X, self.options))
 
     def predict(self, X: Source) -> np.ndarray:
         return (self.decision_function(X) > self.threshold_).astype(int)
@@ -54,7 +57,7 @@ class AnomalyDetector(BaseEstimator):
     def explain(self, X: Source, positions: Any) -> list[Explanation]:
         """Why the items at these positions got their scores."""
         check_is_fitted(self)
-        return explain(self.detector_, self.detector_.read(X, self.options, "test"), np.atleast_1d(positions))
+        return explain(self.detector_, self.detector_.read(X, self.options), np.atleast_1d(positions))
 
     def save(self, path: str | Path) -> None:
         check_is_fitted(self)

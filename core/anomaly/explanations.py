@@ -37,7 +37,7 @@ def explain(detector: Detector, items: Items, rows: np.ndarray, first_slot: int 
     return [
         Explanation(
             position=row,
-            name=item_name(items, row),
+            name=items.name_of(row),
             label=labels[codes[row]] if codes[row] >= 0 else "",
             slots=[
                 Recollection(first_slot + slot, round(weight, 4), values)
@@ -48,12 +48,6 @@ def explain(detector: Detector, items: Items, rows: np.ndarray, first_slot: int 
         )
         for index, (row, (fields, held)) in enumerate(zip(rows.tolist(), evidence, strict=True))
     ]
-
-
-def item_name(items: Items, position: int) -> str:
-    if isinstance(items, Table):
-        return f"row {position + 1}"
-    return items.names[position] if items.names else f"image {position + 1}"
 
 
 def _expected(detector: Detector, found: Inspection) -> Tensor:

@@ -12,8 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from core.base.exports import FORMULA, NUMBER
-
-ADDED = ("anomaly_score", "anomaly_flag", "anomaly_reason")
+from core.data.tables.table import SCORE_COLUMNS
 
 
 def write_scored(
@@ -26,9 +25,9 @@ def write_scored(
         for batch, here in _placed(batches):
             added = [scores[here], (scores[here] > threshold).astype(np.int8), why[here]]
             own = [_as_text(column) for column in batch.columns]
-            names = [f"{name}_before" if name in ADDED else name for name in batch.column_names]
+            names = [f"{name}_before" if name in SCORE_COLUMNS else name for name in batch.column_names]
             cells = [*own, pa.array(added[0]), pa.array(added[1]), _as_text(pa.array(added[2], pa.string()))]
-            yield pa.table(cells, [*_as_text(pa.array(names)).to_pylist(), *ADDED])
+            yield pa.table(cells, [*_as_text(pa.array(names)).to_pylist(), *SCORE_COLUMNS])
 
     with path.open("wb") as file:
         _write(file, scored())
@@ -42,7 +41,9 @@ def reflagged(path: Path, flags: np.ndarray, flagged_only: bool) -> bytes:
 
     def changed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         for batch, here in _placed(batches):
-            table = pa.table(batch).set_column(batch.num_columns - 2, ADDED[1], pa.array(flags[here].astype(np.int8)))
+            table = pa.table(batch).set_column(
+                batch.num_columns - 2, SCORE_COLUMNS[1], pa.array(flags[here].astype(np.int8))
+            )
             yield table.filter(flags[here]) if flagged_only else table
 
     content = io.BytesIO()

@@ -6,24 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.detector import Detector, Items, inputs_of
 from core.anomaly.encoding import Encoding
-from core.anomaly.hyperparameters import choose_hyperparameters
-from core.anomaly.networks import ConvMemAAE, DenseMemAAE, build_network
-from core.anomaly.scoring import fill_gaps, measure_usual
+from core.anomaly.pieces import TrainedNetwork, TrainingTask, train_network
 from core.anomaly.thresholds import without_outliers
-from core.anomaly.training import train
 from core.base.devices import choose_device
 from core.base.errors import InputError
 from core.base.progress import SILENT, Progress
 from core.base.result import timed
-from core.base.seeds import borrowed_global_seed, derive
+from core.base.seeds import derive
 from core.data import limits
 from core.data.dataset import Dataset
+from core.data.identity import related
+from core.data.splits import assign_folds
 from core.data.tables.table import Table
+from core.runs.spread import LOCAL, Spread
 
 FEWEST_ITEMS = 10
 FOLDS = 3
@@ -31,6 +30,7 @@ _MOST_TRAINING = 50_000
 _MOST_TRAINING_VALUES = 50_000_000
 _TRIMMED = 0.1
 _SCOUT_SLOTS = 8
+"""Round figures. The limits on training keep its inputs under 200 MB."""
 
 
 class Fold(NamedTuple):
@@ -41,48 +41,53 @@ class Fold(NamedTuple):
     """Positions in the scored data that it is to score."""
 
 
-def fit_normal(items: Items, rows: np.ndarray, config: AnomalyConfig, progress: Progress = SILENT) -> Detector:
+def fit_normal(
+    items: Items, rows: np.ndarray, config: AnomalyConfig, progress: Progress = SILENT, spread: Spread = LOCAL
+) -> Detector:
     """Train on four fifths of these normal items, and keep the scores of the rest for the threshold."""
-    held_out, *rest = _deal(items, rows, 5, config.seed)
-    detector = _train(items, np.concatenate(rest), config, progress)
+    held_out, *rest = _split(items, rows, 5, config.seed)
+    (detector,) = _train(items, [(np.concatenate(rest), config)], progress, spread, mixed=False)
     enough = max(20_000, int(100 / config.rate))
     return replace(detector, normal_scores=detector.score(items, held_out[:enough]))
 
 
 def cross_fit(
-    items: Items, config: AnomalyConfig, seconds: dict[str, float], progress: Progress = SILENT
+    items: Items, config: AnomalyConfig, seconds: dict[str, float], progress: Progress = SILENT, spread: Spread = LOCAL
 ) -> tuple[list[Fold], np.ndarray]:
     """Score each third of the items with a detector trained on the other two. Returns the folds and all scores."""
-    parts = _deal(items, np.arange(len(items)), FOLDS, config.seed)
-    folds, scores = [], np.empty(len(items), np.float32)
-    for index, part in enumerate(parts):
-        stage = progress.part(index / FOLDS, (index + 1) / FOLDS)
-        # Three sets of losses on one live chart would read as one ragged curve.
-        stage = replace(stage, on_point=SILENT.on_point) if index else stage
-        known = np.concatenate(parts[:index] + parts[index + 1 :])
-        own = config.model_copy(update={"seed": derive(config.seed, index)})
-        with timed(seconds, "fit"):
-            learning = stage.part(0, 0.6, f"Learning what is normal ({index + 1} of {FOLDS})")
-            detector = _train(items, _trim(items, known, own), own, learning, mixed=True)
-        with timed(seconds, "score"):
-            scores[np.sort(part)] = detector.score(items, np.sort(part), stage.part(0.6, 1, "Scoring"))
-        folds.append(Fold(detector, known, np.sort(part)))
+    parts = _split(items, np.arange(len(items)), FOLDS, config.seed)
+    known = [np.concatenate(parts[:index] + parts[index + 1 :]) for index in range(FOLDS)]
+    with timed(seconds, "fit"):
+        assignments = []
+        for index, rows in enumerate(known):
+            progress(0.1 * index / FOLDS, "Setting the strangest aside")
+            own = config.model_copy(update={"seed": derive(config.seed, index)})
+            assignments.append((_trim(items, rows, own), own))
+        detectors = _train(items, assignments, progress.part(0.1, 0.6, "Learning what is normal"), spread, mixed=True)
+    scores, scoring = np.empty(len(items), np.float32), progress.part(0.6, 1, "Scoring")
+    with timed(seconds, "score"):
+        for index, (detector, part) in enumerate(zip(detectors, map(np.sort, parts), strict=True)):
+            scores[part] = detector.score(items, part, scoring.part(index / FOLDS, (index + 1) / FOLDS))
     normal_scores = without_outliers(scores[np.concatenate(parts)])[:100_000]
-    return [fold._replace(detector=replace(fold.detector, normal_scores=normal_scores)) for fold in folds], scores
+    folds = [
+        Fold(replace(detector, normal_scores=normal_scores), rows, np.sort(part))
+        for detector, rows, part in zip(detectors, known, parts, strict=True)
+    ]
+    return folds, scores
 
 
-def _deal(items: Items, rows: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
-    """The rows, shuffled and dealt into `count` parts. Related images stay together."""
-    if len(rows) < FEWEST_ITEMS:
-        found = limits.count(len(rows), "row" if isinstance(items, Table) else "image")
+def _split(items: Items, rows: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
+    """The rows in `count` parts, each in random order. Copies stay together, and so do groups if there are enough."""
+    groups = related(items)[rows]
+    if isinstance(items, Dataset) and len(np.unique(groups)) < FEWEST_ITEMS:
+        groups = related(replace(items, groups=None))[rows]
+    if (different := len(np.unique(groups))) < FEWEST_ITEMS:
+        noun = "row" if isinstance(items, Table) else "image"
+        found = limits.count(different, noun if different == len(rows) else f"different {noun}")
         raise InputError(f"{items.name} has {found} to learn from, and at least {FEWEST_ITEMS} are needed.")
-    generator = np.random.default_rng(seed)
-    rows = generator.permutation(rows)
-    turns = np.arange(len(rows))
-    if isinstance(items, Dataset) and items.groups is not None:
-        distinct, groups = np.unique(items.groups[rows], return_inverse=True)
-        turns = generator.permutation(len(distinct))[groups] if len(distinct) >= FEWEST_ITEMS else turns
-    return [rows[turns % count == part] for part in range(count)]
+    folds = assign_folds(groups, count, seed)
+    generator = np.random.default_rng(derive(seed, count))
+    return [generator.permutation(rows[folds == fold]) for fold in range(count)]
 
 
 def _trim(items: Items, rows: np.ndarray, config: AnomalyConfig) -> np.ndarray:
@@ -93,7 +98,7 @@ def _trim(items: Items, rows: np.ndarray, config: AnomalyConfig) -> np.ndarray:
     rows = _sample(items, rows, config.seed)
     steps = 1 if isinstance(items, Table) else 60
     scout = AnomalyConfig(seed=config.seed, device=config.device, slots=_SCOUT_SLOTS, steps=steps, adversarial=False)
-    scores = _train(items, rows, scout, SILENT, mixed=True).score(items, rows)
+    scores = _train(items, [(rows, scout)], SILENT, LOCAL, mixed=True)[0].score(items, rows)
     kept = rows[scores <= np.quantile(scores, 1 - _TRIMMED)]
     return kept if isinstance(items, Dataset) or Encoding.fit(items, kept).varies else rows
 
@@ -104,33 +109,29 @@ def _sample(items: Items, rows: np.ndarray, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(rows)[: min(_MOST_TRAINING, _MOST_TRAINING_VALUES // max(size, 1))]
 
 
-def _train(items: Items, rows: np.ndarray, config: AnomalyConfig, progress: Progress, mixed: bool = False) -> Detector:
-    rows, device = _sample(items, rows, config.seed), choose_device(config.device)
-    encoding = Encoding.fit(items, rows) if isinstance(items, Table) else None
-    if encoding and not encoding.varies:
-        raise InputError(f"No number or category varies in the training rows of {items.name}: nothing can be learnt.")
-    x = inputs_of(items, rows, encoding).to(device)
-    with borrowed_global_seed(derive(config.seed)), torch.enable_grad():
-        network = build_network(choose_hyperparameters(config, tuple(x.shape[1:]), len(x), mixed)).to(device)
-        if isinstance(network, DenseMemAAE):
-            network.views.fit(x)
-        if not network.hyper.paper:
-            x = _start_memory(network, x)
-        curves = train(network, x, progress)
-    with torch.no_grad():
-        usual = measure_usual(network, x[:512])
-    return Detector(network, encoding, usual, curves, config.rate, np.empty(0, np.float32))
-
-
-@torch.no_grad()
-def _start_memory(network: DenseMemAAE | ConvMemAAE, x: Tensor) -> Tensor:
-    """Fill the slots from the data, and return the data with any gaps filled from the slots."""
-    if isinstance(network, ConvMemAAE):
-        network.remember(x[: 4 * network.hyper.batch_size])
-        return x
-    some = slice(20 * network.hyper.slots)
-    network.remember(x[some])
-    if x.isnan().any():
-        x = fill_gaps(network, x)
-        network.remember(x[some])
-    return x
+def _train(
+    items: Items, assignments: list[tuple[np.ndarray, AnomalyConfig]], progress: Progress, spread: Spread, mixed: bool
+) -> list[Detector]:
+    """A detector for each set of rows and its settings. They have no threshold yet."""
+    encodings, tasks = [], {}
+    for index, (rows, config) in enumerate(assignments):
+        rows = _sample(items, rows, config.seed)
+        encoding = Encoding.fit(items, rows) if isinstance(items, Table) else None
+        if encoding and not encoding.varies:
+            raise InputError(
+                f"No number or category varies in the training rows of {items.name}: nothing can be learnt."
+            )
+        task = TrainingTask(inputs_of(items, rows, encoding).numpy(), config, mixed, shows_curves=index == 0)
+        encodings.append(encoding)
+        tasks[task.name] = task
+    device, rate = choose_device(config.device), config.rate
+    detectors = []
+    for encoding, trained in zip(
+        encodings, spread.map(train_network, None, tasks, TrainedNetwork, progress).values(), strict=True
+    ):
+        usual = {name: torch.tensor(value, device=device) for name, value in trained.usual.items()}
+        no_scores = np.empty(0, np.float32)
+        detectors.append(
+            Detector(trained.restore(device), encoding, items.reading, usual, trained.curves, rate, no_scores)
+        )
+    return detectors

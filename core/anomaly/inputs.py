@@ -1,21 +1,23 @@
 """The data of one run: what to learn from, what to score, and which answers are known."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from core.anomaly.config import AnomalyConfig
-from core.anomaly.detector import Detector, Items, read_alike, read_training
+from core.anomaly.detector import Detector, Items
 from core.anomaly.labels import anomaly_labels, choose_normal, labelled_otherwise
+from core.anomaly.needs import needs_of
 from core.base.devices import choose_device
 from core.base.errors import InputError
 from core.base.files import locate
 from core.base.result import fingerprint
 from core.data import limits
-from core.data.load import Source, has_parts
-from core.data.options import DataOptions
+from core.data.identity import copies_in, name_copies
+from core.data.sources import find, has_parts
 from core.data.tables.table import Table
+from core.data.together import Input, read_items
 
 
 @dataclass
@@ -41,49 +43,62 @@ class Inputs:
         return "row" if isinstance(self.items, Table) else "image"
 
 
-def read_inputs(
-    data: Source, test: "Source | None", detector: str | Path | None, options: DataOptions, config: AnomalyConfig
-) -> Inputs:
+def read_inputs(data: Input, test: Input | None, detector: str | Path | None, config: AnomalyConfig) -> Inputs:
     if detector and test is not None:
         raise InputError("A saved detector needs no training data. Give the file to score as DATA, without --test.")
     saved = Detector.load(locate(detector), choose_device(config.device)) if detector else None
-    if saved:
-        sets = [saved.read(data, options, "test")]
-    elif test is None and not has_parts(data, options):
-        sets = [read_training(data, options)]
-    else:
-        sets = _read_pair(data, data if test is None else test, options)
+    sets = [saved.read(data.source, data.options, config.normal)] if saved else _read(data, test, config)
     otherwise = len(sets) == 2 and labelled_otherwise(*sets)
     normal, notes = choose_normal(sets[1:] if otherwise else sets, config.normal)
     inputs = Inputs(sets[-1], sets[0], saved, labels=anomaly_labels(sets[-1], normal))
-    inputs.notes = list(dict.fromkeys(note for items in sets for note in items.notes)) + notes
+    inputs.notes = [*dict.fromkeys(note for items in sets for note in items.notes), *notes]
     inputs.fingerprints = {name: items.fingerprint() for name, items in zip(("data", "test"), sets, strict=False)}
     if detector:
         inputs.fingerprints["detector"] = fingerprint(np.fromfile(locate(detector), np.uint8))
     if len(sets) == 2:
-        labels = None if otherwise else anomaly_labels(inputs.training, normal)
-        inputs.known = np.arange(len(inputs.training)) if labels is None else np.flatnonzero(labels != 1)
-        if not len(inputs.known):
-            raise InputError(
-                f"All of {inputs.training.name} is labelled as abnormal. Name the normal label with --normal."
-            )
-        if left_out := len(inputs.training) - len(inputs.known):
-            inputs.notes.append(f"Training left out {limits.count(left_out, inputs.unit)} labelled as abnormal.")
+        _choose_known(inputs, None if otherwise else anomaly_labels(inputs.training, normal))
+        _leave_copies_unjudged(inputs)
     return inputs
 
 
-def _read_pair(data: Source, test: Source, options: DataOptions) -> list[Items]:
-    absent = None
-    try:
-        training = read_training(data, options, "train")
-    except InputError as error:
-        # A file of normal rows has no need of a label column, so long as the other file has it.
-        if options.label is None:
-            raise
-        training, absent = read_training(data, options.model_copy(update={"label": None}), "train"), error
-    items = read_alike(test, options, "test", training.kinds if isinstance(training, Table) else training.shape)
-    if absent and not (
-        isinstance(items, Table) and items.label and items.label.name.lower() == str(options.label).lower()
-    ):
-        raise absent
-    return [training, items]
+def _read(data: Input, test: Input | None, config: AnomalyConfig) -> list[Items]:
+    """The data to learn from and, if it is other data, that to score."""
+    needs = needs_of(config.normal)
+    if test is None:
+        data = replace(data, source=find(data.source, data.options))
+        if not has_parts(data.source, data.options):
+            return read_items([data], needs)
+        return read_items([data, replace(data, part="test")], needs)
+    training, scored = read_items([data, test], needs)
+    if _same_file(data, test) and training.fingerprint() == scored.fingerprint():
+        raise InputError(
+            f"The normal data and the new data are both {training.name}, so it would score what it trained on. "
+            "For two sheets of one workbook, name them with --sheet and --test-sheet. For one table, leave out --test."
+        )
+    return [training, scored]
+
+
+def _same_file(first: Input, second: Input) -> bool:
+    return isinstance(first.source, str | Path) and str(first.source) == str(second.source)
+
+
+def _choose_known(inputs: Inputs, training_labels: np.ndarray | None) -> None:
+    total = len(inputs.training)
+    inputs.known = np.arange(total) if training_labels is None else np.flatnonzero(training_labels != 1)
+    if not len(inputs.known):
+        raise InputError(f"All of {inputs.training.name} is labelled as abnormal. Name the normal label with --normal.")
+    if left_out := total - len(inputs.known):
+        inputs.notes.append(f"Training left out {limits.count(left_out, inputs.unit)} labelled as abnormal.")
+
+
+def _leave_copies_unjudged(inputs: Inputs) -> None:
+    """Copies of training items are scored, but would flatter the measures."""
+    assert inputs.known is not None
+    copies = copies_in(inputs.items, inputs.training, among=inputs.known)
+    if not copies.any():
+        return
+    note = f"Also in the training data: {name_copies(inputs.items, copies)}."
+    if inputs.labels is not None:
+        inputs.labels = np.where(copies, -1, inputs.labels).astype(np.int8)
+        note += " They have scores, but are left out of the measures."
+    inputs.notes.append(note)

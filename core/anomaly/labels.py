@@ -5,11 +5,13 @@ import numpy as np
 from core.base.errors import InputError
 from core.data import limits
 from core.data.dataset import Dataset
-from core.data.tables.table import Table
+from core.data.names import name_key
+from core.data.tables.table import Column, Table
 
 _NORMAL_WORDS = {"normal", "good", "ok", "free", "inlier", "benign", "healthy", "nominal", "legitimate", "genuine"}
 _NEGATIVES = {"0", "false", "no", "n", "negative"}
 _POSITIVES = {"1", "true", "yes", "y", "positive", "anomaly", "abnormal", "outlier"}
+_TELLING = _NORMAL_WORDS | {"anomaly", "anomalous", "abnormal", "outlier", "fraud", "attack", "defective", "faulty"}
 
 
 def named_labels(items: Table | Dataset) -> tuple[np.ndarray, tuple[str, ...]] | None:
@@ -18,8 +20,17 @@ def named_labels(items: Table | Dataset) -> tuple[np.ndarray, tuple[str, ...]] |
         return None if items.y is None else (items.y, items.class_names or tuple(map(str, range(items.y.max() + 1))))
     if items.label is None:
         return None
-    names = items.label.categories
-    return items.label.values, tuple(items.class_names[int(name)] for name in names) if items.class_names else names
+    if not items.source.cells.class_names:
+        return items.label.values, items.label.categories
+    return items.labels()
+
+
+def tells_normal_from_abnormal(column: Column, normal: tuple[str, ...]) -> bool:
+    """A column named class, target or y may be an ordinary one, such as Economy and Business. Its values show which."""
+    words = set(map(name_key, column.categories))
+    if name_key(column.name) not in ("class", "target", "y"):
+        return True
+    return words <= _NEGATIVES | _POSITIVES | {"-1"} or bool(words & {*_TELLING, *map(name_key, normal)})
 
 
 def choose_normal(sets: list[Table | Dataset], given: tuple[str, ...]) -> tuple[set[str] | None, list[str]]:
@@ -36,11 +47,12 @@ def choose_normal(sets: list[Table | Dataset], given: tuple[str, ...]) -> tuple[
         return None, []
     two_sided = len(set(map(_word, names)) - _NEGATIVES - _POSITIVES) == 0
     if len(sets) > 1 and len(counts[0]) == 1 and not two_sided:
-        normal = list(counts[0])
+        normal = [name for name in names if _word(name) in map(_word, counts[0])]
     else:
         normal = [name for name in names if _word(name) in (_NEGATIVES if two_sided else _NORMAL_WORDS)]
-    if len(names) == 2 and not normal:
-        normal = [max(names, key=lambda name: [count.get(name, 0) for count in counts])]
+    if len(set(map(_word, names))) == 2 and not normal:
+        commonest = max(names, key=lambda name: [count.get(name, 0) for count in counts])
+        normal = [name for name in names if _word(name) == _word(commonest)]
     if not normal and not two_sided:
         return None, [f"The labels ({limits.some(names)}) were not used: say which are normal with --normal."]
     plain = two_sided or len(names) == len(normal) or normal == ["normal"]
@@ -51,7 +63,12 @@ def labelled_otherwise(training: Table | Dataset, scored: Table | Dataset) -> bo
     """Whether the training data's classes are of another sort, such as kinds of clothes, and all normal."""
     own, others = _count(training), _count(scored)
     telling = _NORMAL_WORDS | _NEGATIVES | _POSITIVES
-    return len(own) > 1 and bool(others) and not own.keys() & others.keys() and not telling & set(map(_word, own))
+    return (
+        len(own) > 1
+        and bool(others)
+        and not set(map(_word, own)) & set(map(_word, others))
+        and not telling & set(map(_word, own))
+    )
 
 
 def anomaly_labels(items: Table | Dataset, normal: set[str] | None) -> np.ndarray | None:
@@ -68,4 +85,4 @@ def _count(items: Table | Dataset) -> dict[str, int]:
 
 
 def _word(name: str) -> str:
-    return name.casefold().strip(" .'\"")
+    return name_key(name.strip("'\""))

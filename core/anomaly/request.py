@@ -7,8 +7,8 @@ from pydantic import Field
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.result import AnomalyResult
 from core.base.files import short_name
-from core.base.settings import POSITIONAL
-from core.data.options import DataOptions
+from core.base.settings import POSITIONAL, Prefix
+from core.data.options import DataOptions, SourceOptions
 from core.runs.request import Job, Request
 
 
@@ -25,6 +25,7 @@ class AnomalyRequest(Request):
     )
     config: AnomalyConfig = AnomalyConfig()
     data_options: DataOptions = DataOptions()
+    test_options: Annotated[SourceOptions, Prefix("test")] = SourceOptions()
 
     def run(self, job: Job) -> AnomalyResult:
         from core.anomaly.api import detect_anomalies
@@ -35,8 +36,10 @@ class AnomalyRequest(Request):
             self.config,
             job.progress,
             data_options=self.data_options,
+            test_options=self.test_options,
             detector=self.detector,
             output=job.files,
+            spread=job.spread,
         )
 
     def title(self) -> str:

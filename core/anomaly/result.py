@@ -7,6 +7,7 @@ import numpy as np
 from core.anomaly.config import AnomalyConfig
 from core.base.records import Array, Record
 from core.base.result import Result
+from core.data.reading import UNSETTLED, Reading
 
 OWN_NAME = "MemAAE"
 DETECTOR_FILE = "anomaly.detector"
@@ -62,6 +63,7 @@ class Ranking(Record):
 
 class AnomalyResult(Result):
     config: AnomalyConfig
+    reading: Reading = UNSETTLED
     unit: str
     """What was scored: a row or an image."""
     mixed: bool

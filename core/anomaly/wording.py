@@ -3,9 +3,11 @@
 import numpy as np
 
 from core.anomaly.detector import Detector, Items
+from core.anomaly.needs import why_unused
 from core.anomaly.thresholds import tally
 from core.data import limits
-from core.data.tables.table import Table
+from core.data.tables.label_column import as_label
+from core.data.tables.table import DAY, Table
 
 
 def finding(unit: str, flags: np.ndarray, labels: np.ndarray | None, rate: float) -> str:
@@ -40,9 +42,13 @@ def column_notes(detector: Detector, items: Items) -> list[str]:
     used = detector.encoding.columns_in(items)
     names = {column.name for column in used}
     notes = []
-    if unused := [column.name for column in items.features if column.name not in names]:
-        notes.append(f"Not used, being dates alone, or absent or empty in training: {limits.some(unused)}.")
-    if clocks := [column.name for column in used if column.kind == "date"]:
+    unused = [column for column in items.features if column.name not in names]
+    if reasons := [f"{column.name} ({why_unused(column) or 'absent or empty in training'})" for column in unused]:
+        notes.append(f"Not used: {limits.some(reasons)}.")
+    for column in used:
+        if as_label(column) and not items.label:
+            notes.append(f"“{column.name}” is a feature. If it holds the known answers, name it with --label.")
+    if clocks := [column.name for column in used if column.kind == "date" and (column.values > DAY).any()]:
         notes.append(f"Of {limits.some(clocks)}, only the time of day was used.")
     if gaps := sum(column.missing for column in used):
         notes.append(f"{limits.count(gaps, 'missing cell')} added nothing to the scores.")

@@ -18,9 +18,11 @@ from core.augmentation.wording import Standings, about_labels
 from core.base.devices import device_name
 from core.base.progress import SILENT, Progress
 from core.data.dataset import Dataset
-from core.data.load import Source
-from core.data.options import AS_FOUND, DataOptions
+from core.data.options import AS_FOUND, AS_THE_FIRST, DataOptions, SourceOptions
+from core.data.sources import Source
+from core.data.together import Input
 from core.models.classifier import Classifier
+from core.models.options import AS_SAVED, ModelOptions, require_no_model
 from core.runs.spread import LOCAL, Spread
 
 _DEFAULTS = AugmentConfig()
@@ -34,16 +36,20 @@ def compare_augmentations(
     progress: Progress = SILENT,
     *,
     data_options: DataOptions = AS_FOUND,
+    model_options: ModelOptions = AS_SAVED,
     output: str | Path | None = None,
     spread: Spread = LOCAL,
+    test_options: SourceOptions = AS_THE_FIRST,
     limit: int | None = None,
 ) -> AugmentResult:
     """Train a student for each arm and repeat, and test them all on the same held-out images.
 
-    Without `test`, that is the data's own test part or else a fifth of its images, with groups kept together.
+    Without `test`, that is the data's own test part or else a fifth of its images, with copies and groups together.
     `output` is a folder for the best student, the soft labels, the doubtful labels and the batch transform.
     """
-    own, separate = read(data, test, data_options, config, limit)
+    require_no_model(model_options, "Augmentation")
+    testing = None if test is None else Input(test, data_options.overridden(test_options), "test", limit)
+    own, separate = read(Input(data, data_options, "train", limit), testing, config)
     experiment = prepare(own, separate, config)
     trained = Training(experiment, spread).run(progress.part(0, 0.97))
     progress(0.97, "Gathering the evidence")
@@ -79,12 +85,13 @@ def compare_augmentations(
             *standings.notes(),
             *_about_seniors(experiment, seniors),
             _describe(experiment, own, separate),
-            *_reading_notes(own, separate),
+            *dict.fromkeys([*own.notes, *(separate.notes if separate else ())]),
         ],
         fingerprints={"data": own.fingerprint()} | ({"test": separate.fingerprint()} if separate else {}),
         seconds=trained.seconds,
         device=device_name(experiment.device),
         config=config,
+        reading=own.reading,
         class_names=list(experiment.class_names),
         measure=experiment.measure,
         arms=arms,
@@ -111,15 +118,10 @@ def _about_seniors(experiment: Experiment, seniors: list[Classifier]) -> list[st
     return [f"The improved recipe's senior teacher{size} itself gets {error:.1f}% of test images wrong."]
 
 
-def _reading_notes(own: Dataset, separate: Dataset | None) -> list[str]:
-    """How the data was read. That its train part trains and its test part tests goes without saying."""
-    both = dict.fromkeys([*own.notes, *(separate.notes if separate else ())])
-    obvious = {f"The {part} part of {own.name} was used." for part in ("train", "test")}
-    return [note for note in both if note not in obvious or not obvious <= both.keys()]
-
-
 def _describe(experiment: Experiment, own: Dataset, separate: Dataset | None) -> str:
-    source = "separate images" if separate else "held-out images" if own.groups is None else "images of held-out groups"
+    source = "held-out images" if own.groups is None else "images of held-out groups"
+    if separate:
+        source = "separate images"
     repeats, noise = experiment.config.repeats, experiment.config.label_noise
     wrong = f", {noise:.0%} of them mislabelled on purpose," if noise else ""
     return (

@@ -12,9 +12,8 @@ from torch.nn import functional
 
 from core.augmentation.config import Arm
 from core.augmentation.experiment import Experiment
-from core.augmentation.folds import kinds_of
 from core.augmentation.gan import resize
-from core.augmentation.labels import Teaching, class_similarity
+from core.augmentation.labels import Teaching, class_similarity, kinds_of
 from core.augmentation.patches import TrainedGenerator
 from core.augmentation.regions import paste, square_side
 from core.augmentation.result import LabelEvidence, PatchEvidence, Predictions

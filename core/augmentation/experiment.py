@@ -14,6 +14,7 @@ from core.augmentation.config import AugmentConfig
 from core.augmentation.regions import Batch, jitter
 from core.base.devices import choose_device
 from core.base.progress import Progress
+from core.data.reading import UNSETTLED, Reading
 from core.models.classifier import Classifier
 from core.training.loop import Schedule, reduced_precision, train
 from core.training.networks import Blueprint, build_network
@@ -59,6 +60,7 @@ class Experiment:
     class_names: tuple[str, ...]
     mean: tuple[float, ...]
     std: tuple[float, ...]
+    reading: Reading = UNSETTLED
 
     @property
     def segments(self) -> bool:
@@ -138,7 +140,8 @@ class Experiment:
         network = build_network(self.blueprint, seed)
         if weights:
             load_weights(network, weights)
-        return Classifier(network, self.shape, self.class_names, mean=self.mean, std=self.std).to(self.device).eval()
+        model = Classifier(network, self.shape, self.class_names, mean=self.mean, std=self.std, reading=self.reading)
+        return model.to(self.device).eval()
 
     def fit(
         self, positions: np.ndarray, augment: Augment, seed: int, progress: Progress, curve: str, **changes: int

@@ -24,6 +24,13 @@ def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
     return (labels[:, None] == each).astype(np.float32 if labels.ndim == 1 else np.float16)
 
 
+def kinds_of(labels: np.ndarray) -> np.ndarray:
+    """(N,): an image's class; or for masks, whether its labelled regions are absent, small or large."""
+    if labels.ndim == 1:
+        return labels
+    return np.digitize(((labels > 0) & (labels < IGNORED)).mean((1, 2)), [1e-9, 0.02])
+
+
 def soften(probabilities: np.ndarray, temperature: float) -> np.ndarray:
     """softmax(z / T), from p = softmax(z): p^(1/T), scaled to sum to 1."""
     logits = np.log(np.maximum(probabilities, 1e-30, dtype=np.float32)) / np.float32(temperature)

@@ -6,32 +6,53 @@ import numpy as np
 
 from core.augmentation.config import AugmentConfig
 from core.augmentation.experiment import Experiment
-from core.augmentation.folds import assign_folds, kinds_of
-from core.augmentation.labels import IGNORED, plant_wrong_labels
+from core.augmentation.labels import IGNORED, kinds_of, plant_wrong_labels
+from core.augmentation.needs import LARGEST_SIDE, needs_of
 from core.base.devices import choose_device
 from core.base.errors import InputError
 from core.base.seeds import derive
 from core.data.dataset import Dataset
-from core.data.load import Source, has_parts, load_data
-from core.data.options import DataOptions
+from core.data.identity import copies_in, name_copies, related
+from core.data.images.levels import as_floats
+from core.data.labels import numbered_names
+from core.data.sources import find, has_parts, is_table
+from core.data.splits import assign_folds
+from core.data.together import Input, read_datasets
 
-SMALLEST_SIDE, LARGEST_SIDE, CPU_SIDE = 16, 512, 96
+SMALLEST_SIDE = 16
+"""The generator halves an image four times."""
 FEWEST_IMAGES = 25
+"""Five for each fold."""
 MOST_LABEL_VALUES = 2**29
+"""2 GB as float32."""
 TEST_FOLDS = 5
 
 
-def read(
-    source: Source, test: "Source | None", options: DataOptions, config: AugmentConfig, limit: int | None
-) -> tuple[Dataset, Dataset | None]:
+def read(data: Input, test: Input | None, config: AugmentConfig) -> tuple[Dataset, Dataset | None]:
     """The images to learn from, and the test set if there is a separate one."""
-    roomy = options.image_size or choose_device(config.device).type == "cuda" or config.network != "small"
-    data = load_data(source, options, part="train", max_side=LARGEST_SIDE if roomy else CPU_SIDE, limit=limit)
-    if not data.is_images:
-        raise InputError(f"{data.name} is a table. Augmentation needs images with labels or masks.")
-    if test is None and not has_parts(source, options):
-        return data, None
-    return data, load_data(source if test is None else test, options, part="test", shape=data.shape, limit=limit)
+    found = find(data.source, data.options)
+    if is_table(found):
+        raise InputError(f"{found.name} is a table. Augmentation needs images with labels or masks.")
+    data = replace(data, source=found)
+    if test is None and has_parts(found, data.options):
+        test = replace(data, part="test")
+    needs = needs_of(config, on_gpu=choose_device(config.device).type == "cuda")
+    if test is None:
+        return read_datasets([data], needs)[0], None
+    own, separate = read_datasets([data, test], needs)
+    return own, _without_copies(separate, own)
+
+
+def _without_copies(test: Dataset, training: Dataset) -> Dataset:
+    """A test on images that were trained on measures memory."""
+    copies = copies_in(test, training)
+    if copies.all():
+        raise InputError(f"Every test image of {test.name} is also among the training images. Give other ones.")
+    if not copies.any():
+        return test
+    return test.take(~copies).noting(
+        f"Left out of the test, as copies of training images: {name_copies(test, copies)}."
+    )
 
 
 def prepare(data: Dataset, test: Dataset | None, config: AugmentConfig) -> Experiment:
@@ -40,12 +61,12 @@ def prepare(data: Dataset, test: Dataset | None, config: AugmentConfig) -> Exper
     labels, class_names = _joint_labels([data] if test is None else [data, test], segments)
     if segments and labels.size * len(class_names) > MOST_LABEL_VALUES:
         raise InputError("The soft labels of these masks would not fit in memory. Lower --image-size or --limit.")
-    images, groups = data.x, data.groups
+    images, groups = data.x, related(data)
     if test is None:
-        held_out = assign_folds(kinds_of(labels), groups, TEST_FOLDS, derive(config.seed, 0)) == 0
+        held_out = assign_folds(groups, TEST_FOLDS, derive(config.seed, 0), kinds_of(labels)) == 0
     else:
         held_out = np.arange(len(labels)) >= len(data)
-        images, groups = _joint_images(data, test), _joint_groups(data, test)
+        images, groups = _joint_images(data, test), np.concatenate([groups, len(data) + related(test)])
     training = np.flatnonzero(~held_out)
     given = labels
     if config.label_noise:
@@ -56,7 +77,8 @@ def prepare(data: Dataset, test: Dataset | None, config: AugmentConfig) -> Exper
         images=images,
         labels=given,
         planted=(given != labels).reshape(len(labels), -1).any(1),
-        groups=groups,
+        groups=groups if len(np.unique(groups)) < len(groups) else None,
+        reading=data.reading,
         own=len(data),
         training=training,
         testing=np.flatnonzero(held_out),
@@ -82,31 +104,23 @@ def _check_settings(data: Dataset, config: AugmentConfig, segments: bool) -> Non
 
 
 def _joint_labels(parts: list[Dataset], segments: bool) -> tuple[np.ndarray, tuple[str, ...]]:
-    """All parts' labels, matched by name and numbered as in the first."""
-    numbers: dict[str, int] = {}
-    joined = []
+    """All parts' labels in a row, and the names of their classes."""
+    joined, present = [], []
     for part in parts:
-        labels, names = (part.masks, part.mask_names) if segments else (part.y, part.class_names)
+        labels = part.masks if segments else part.y
         if labels is None:
             raise InputError(f"{part.name} has no {'masks' if segments else 'labels or masks'} to learn or test with.")
-        present = np.flatnonzero(np.bincount(labels[labels != IGNORED] if segments else labels))
-        if part is parts[0] and len(present) < 2:
-            raise InputError(f"All of {part.name} has the same label, so there is nothing to learn.")
-        names = names or tuple(str(number) for number in range(present.max(initial=0) + 1))
-        if part is not parts[0] and not numbers.keys() & {names[number] for number in present}:
-            raise InputError(f"{part.name} has none of the classes of {parts[0].name}.")
-        renumber = np.arange(max(len(names), IGNORED + 1), dtype=labels.dtype)
-        renumber[: len(names)] = [numbers.setdefault(name, len(numbers)) for name in names]
-        joined.append(renumber[labels])
-    return np.concatenate(joined), tuple(numbers)
+        joined.append(labels)
+        present.append(set(np.flatnonzero(np.bincount(labels[labels != IGNORED] if segments else labels))))
+    if len(present[0]) < 2:
+        raise InputError(f"All of {parts[0].name} has the same label, so there is nothing to learn.")
+    if not present[0] & present[-1]:
+        raise InputError(f"{parts[-1].name} has none of the classes of {parts[0].name}.")
+    names = parts[0].mask_names if segments else parts[0].class_names
+    count = int(max(present[0] | present[-1])) + 1
+    return np.concatenate(joined), (*names, *numbered_names(count)[len(names) :])
 
 
 def _joint_images(data: Dataset, test: Dataset) -> np.ndarray:
     same_type = data.x.dtype == test.x.dtype
-    return np.concatenate([part.x if same_type else part.tensor().numpy() for part in (data, test)])
-
-
-def _joint_groups(data: Dataset, test: Dataset) -> np.ndarray | None:
-    if data.groups is None and test.groups is None:
-        return None
-    return np.concatenate([np.arange(len(part)) if part.groups is None else part.groups for part in (data, test)])
+    return np.concatenate([part.x if same_type else as_floats(part.x) for part in (data, test)])

@@ -7,8 +7,8 @@ from pydantic import Field
 from core.augmentation.config import AugmentConfig
 from core.augmentation.result import AugmentResult
 from core.base.files import short_name
-from core.base.settings import POSITIONAL
-from core.data.options import DataOptions
+from core.base.settings import POSITIONAL, Prefix
+from core.data.options import DataOptions, SourceOptions
 from core.runs.request import Job, Request
 
 
@@ -27,6 +27,7 @@ class AugmentRequest(Request):
     )
     config: AugmentConfig = AugmentConfig()
     data_options: DataOptions = DataOptions()
+    test_options: Annotated[SourceOptions, Prefix("test")] = SourceOptions()
 
     def run(self, job: Job) -> AugmentResult:
         from core.augmentation.api import compare_augmentations
@@ -38,6 +39,7 @@ class AugmentRequest(Request):
             job.progress,
             spread=job.spread,
             data_options=self.data_options,
+            test_options=self.test_options,
             limit=self.limit,
             output=job.files,
         )

@@ -9,6 +9,7 @@ from core.augmentation.config import ARM_TITLES, Arm, AugmentConfig
 from core.augmentation.labels import fuse, one_hot, soften
 from core.base.records import Array, Record
 from core.base.result import Result
+from core.data.reading import UNSETTLED, Reading
 
 Measure = Literal["top1_error", "top5_error", "hard_auroc", "miou", "regions_found"]
 """Only older stored runs hold `hard_auroc`. It is biased, so it has no title and no table shows it."""
@@ -124,6 +125,7 @@ class Predictions(Record):
 
 class AugmentResult(Result):
     config: AugmentConfig
+    reading: Reading = UNSETTLED
     class_names: list[str]
     measure: Literal["top1_error", "miou"]
     arms: dict[Arm, ArmResult]

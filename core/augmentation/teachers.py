@@ -7,12 +7,12 @@ from time import perf_counter
 import numpy as np
 
 from core.augmentation.experiment import Experiment, weights_of
-from core.augmentation.folds import assign_folds, kinds_of
-from core.augmentation.labels import Teaching, one_hot
+from core.augmentation.labels import Teaching, kinds_of, one_hot
 from core.augmentation.transform import PatchesAndLabels
 from core.base.progress import Progress
 from core.base.records import Array, Record
 from core.base.seeds import derive
+from core.data.splits import assign_folds
 from core.models.classifier import Classifier
 
 
@@ -49,10 +49,10 @@ class Senior(Record):
 def teacher_tasks(experiment: Experiment, repeat: int) -> list[TeacherTask]:
     config, training = experiment.config, experiment.training
     seed = derive(config.seed, 2, repeat)
-    groups = None if experiment.groups is None else experiment.groups[training]
+    groups = training if experiment.groups is None else experiment.groups[training]
     kinds, tasks = kinds_of(experiment.labels[training]), []
     for member in range(config.teachers):
-        folds = assign_folds(kinds, groups, config.folds, derive(seed, member))
+        folds = assign_folds(groups, config.folds, derive(seed, member), kinds)
         for fold in range(config.folds):
             title = f"Teacher {member * config.folds + fold + 1}, repeat {repeat + 1}"
             tasks.append(TeacherTask(training[folds == fold], derive(seed, member, fold), title))

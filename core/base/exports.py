@@ -17,10 +17,10 @@ def to_json(value: Any) -> str:
     return pydantic_core.to_json(value, inf_nan_mode="null", fallback=lambda array: array.tolist()).decode()
 
 
-def to_csv(frame: "pd.DataFrame") -> bytes:
+def to_csv(frame: "pd.DataFrame", separator: str = ",") -> bytes:
     """CSV in which no cell or heading is run as a formula by a spreadsheet."""
     safe = frame.apply(lambda column: column if column.dtype.kind in "biufmM" else column.map(_as_text))
-    return safe.rename(columns=_as_text).to_csv(index=False).encode("utf-8-sig")
+    return safe.rename(columns=_as_text).to_csv(index=False, sep=separator).encode("utf-8-sig")
 
 
 def _as_text(cell: Any) -> Any:

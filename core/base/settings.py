@@ -3,12 +3,21 @@
 A field's `title` labels its widget, its `description` is the help text, and `ge`, `gt`, `le` and `lt` are its limits.
 """
 
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 POSITIONAL = "positional"
 """`Annotated[str, POSITIONAL]` makes a field an argument of its command instead of a flag."""
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """`Annotated[SourceOptions, Prefix("test")]` names the nested settings' flags --test-sheet and so on."""
+
+    word: str
+
 
 Device = Literal["auto", "cpu", "cuda"]
 

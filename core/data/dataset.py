@@ -1,15 +1,18 @@
 """Examples held in memory, as every method takes them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from core.base.result import fingerprint
 from core.data.labels import choose
+from core.data.reading import UNSETTLED, Reading
 
 if TYPE_CHECKING:
     import torch
+
+    from core.data.images.originals import Originals
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,12 @@ class Dataset:
     """(N,). Where each example stands in its source, if the reader left some out."""
     source_length: int | None = None
     """How many examples the source has, if the reader left some out."""
+    reading: Reading = UNSETTLED
+    """How the files became these arrays."""
+    originals: "Originals | None" = field(default=None, repr=False)
+    """For image files that were loaded at no particular size: where to find them if a method needs another."""
+    paired_as: str = ""
+    """Set by `load_pair`, here and on its model, so that the two are not checked against each other again."""
 
     def __len__(self) -> int:
         return len(self.x)
@@ -71,6 +80,13 @@ class Dataset:
     def limited(self, limit: int | None) -> "Dataset":
         kept = choose(len(self), limit, self.y)
         return self.take(kept).drawn_from(len(self), kept)
+
+    def name_of(self, position: int) -> str:
+        """What to call an example in a message: its file's name, or its place in the source counting from 1."""
+        if self.names:
+            return self.names[position]
+        place = position if self.positions is None else self.positions[position]
+        return f"{'image' if self.is_images else 'row'} {place + 1}"
 
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))

@@ -9,7 +9,7 @@ import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any
 
@@ -54,6 +54,12 @@ class Entry:
     def read(self) -> bytes:
         with self.open() as stream:
             return stream.read()
+
+
+def in_memory(entry: Entry) -> Entry:
+    """The same file, read once when it is first needed. Later changes to it are not seen."""
+    content = cache(entry.read)
+    return replace(entry, open=lambda: io.BytesIO(content()))
 
 
 def stem_of(name: str) -> str:

@@ -16,7 +16,6 @@ ROWS = 20_000_000
 COLUMNS = 20_000
 CELLS = 500_000_000
 SHEET_CELLS = 60_000_000
-CLASS_NUMBER = 100_000
 
 
 def check(name: str, amount: int, limit: int, unit: str) -> None:

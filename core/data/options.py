@@ -6,9 +6,11 @@ from pydantic import Field, field_validator
 
 from core.base.settings import Settings
 
-Part = Literal["train", "test"]
+Part = Literal["train", "val", "test"]
 Kind = Literal["number", "category", "date", "text", "id", "ignored", "label"]
 Decimal = Literal["point", "comma"]
+DateOrder = Literal["day-first", "month-first"]
+NO_LABEL = "none"
 
 KIND_FIELDS: dict[Kind, str] = {
     "number": "number_columns",
@@ -19,27 +21,13 @@ KIND_FIELDS: dict[Kind, str] = {
 """The kinds that a user can give a column, and the option that lists the columns of each."""
 
 
-class DataOptions(Settings):
-    label: str | None = Field(
-        default=None,
-        title="Label column",
-        description="The column of known answers. It is never used as a feature. "
-        "By default, one with a name such as label, class, target or anomaly.",
-    )
-    number_columns: tuple[str, ...] = Field(
-        default=(), title="Number columns", description="Columns to read as numbers."
-    )
-    category_columns: tuple[str, ...] = Field(
-        default=(), title="Category columns", description="Columns to read as categories, even if they hold numbers."
-    )
-    date_columns: tuple[str, ...] = Field(default=(), title="Date columns", description="Columns to read as dates.")
-    ignore_columns: tuple[str, ...] = Field(
-        default=(), title="Ignored columns", description="Columns to leave out of the analysis."
-    )
+class SourceOptions(Settings):
+    """How one source was saved. Each source of a run can have its own."""
+
     part: Part | None = Field(
         default=None,
         title="Part",
-        description="Which part to use of data that has train and test parts. By default the analysis chooses.",
+        description="Which part to use of data that has train, val and test parts. By default the analysis chooses.",
     )
     sheet: str | None = Field(
         default=None, title="Sheet", description="The name of the workbook's sheet. By default, the largest."
@@ -63,20 +51,13 @@ class DataOptions(Settings):
     date_order: Literal["auto", "day-first", "month-first"] = Field(
         default="auto", title="Date order", description="Whether 01/02/2024 is 1 February or 2 January."
     )
-    image_size: int | None = Field(
-        default=None,
-        ge=4,
-        le=4096,
-        title="Image size",
-        description="Resize images to squares of this many pixels a side, unless a model sets the size.",
-    )
     image_labels: Literal["auto", "none"] = Field(
         default="auto",
         title="Image labels",
         description="auto takes classes from an index file, from folders or from names such as 2_403.jpg.",
     )
     pixel_range: tuple[float, ...] = Field(
-        default=(), title="Pixel range", description="The values of black and white in an array, such as -1,1."
+        default=(), title="Pixel range", description="The values of black and white, such as -1,1 or 0,4095."
     )
 
     @field_validator("pixel_range")
@@ -86,10 +67,50 @@ class DataOptions(Settings):
             raise ValueError("give two numbers, the smaller first")
         return ends
 
+
+class DataOptions(SourceOptions):
+    """Also what the columns mean and the size of images, which all the sources of a run share."""
+
+    label: str | None = Field(
+        default=None,
+        title="Label column",
+        description="The column of known answers. It is never used as a feature. "
+        "By default, one with a name such as label, class, target or anomaly. none says that there is no such column.",
+    )
+    number_columns: tuple[str, ...] = Field(
+        default=(), title="Number columns", description="Columns to read as numbers."
+    )
+    category_columns: tuple[str, ...] = Field(
+        default=(), title="Category columns", description="Columns to read as categories, even if they hold numbers."
+    )
+    date_columns: tuple[str, ...] = Field(default=(), title="Date columns", description="Columns to read as dates.")
+    ignore_columns: tuple[str, ...] = Field(
+        default=(), title="Ignored columns", description="Columns to leave out of the analysis."
+    )
+    image_size: int | None = Field(
+        default=None,
+        ge=4,
+        le=4096,
+        title="Image size",
+        description="Resize images to squares of this many pixels a side, unless a model sets the size.",
+    )
+
     def chosen_kinds(self) -> dict[str, Kind]:
         """The kind of each column that the user named."""
         kinds = {name: kind for kind, field in KIND_FIELDS.items() for name in getattr(self, field)}
-        return kinds if self.label is None else kinds | {self.label: "label"}
+        if self.label is not None and not self.no_label:
+            kinds[self.label] = "label"
+        return kinds
+
+    @property
+    def no_label(self) -> bool:
+        return self.label is not None and self.label.casefold() in ("", NO_LABEL)
+
+    def overridden(self, own: SourceOptions) -> "DataOptions":
+        """These options, with whatever `own` sets in their place."""
+        return DataOptions(**self.model_dump() | own.model_dump(exclude_defaults=True))
 
 
 AS_FOUND = DataOptions()
+AS_THE_FIRST = SourceOptions()
+"""For a second source: whatever it leaves unset follows the first source's options."""

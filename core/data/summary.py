@@ -1,18 +1,24 @@
 """How a source was read, in a form that the terminal and the pages both show."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from core.data import limits
-from core.data.arrays.array_set import framed
 from core.data.dataset import Dataset
+from core.data.image_sources import image_shape
 from core.data.images import pixels
 from core.data.images.masks import IGNORE
-from core.data.load import Source, is_table, load_data, load_table
-from core.data.options import DataOptions, Part
-from core.data.tables.table import Column
+from core.data.images.raw import framed
+from core.data.needs import ANYTHING, Needs
+from core.data.options import AS_FOUND, DataOptions
+from core.data.parts import choose_part
+from core.data.reading import UNSETTLED, Reading
+from core.data.sources import Source, find, is_table, parts_of
+from core.data.tables.table import FEATURE_KINDS, Column, Table, left_out
+from core.data.together import Input, look_into, read_items
 
 _SHOWN = 8
 _THUMBNAIL_SIDE = 160
@@ -32,36 +38,67 @@ class Summary:
     """The first rows of a table, by column."""
 
 
-def summarise(source: Source, options: DataOptions, part: Part | None = None, quick: bool = False) -> Summary:
-    """`quick` is for a preview: it decodes only the images that are shown, and lets `options` name absent columns."""
-    if is_table(source):
-        table = load_table(source, options, part=part, kinds={} if quick else None)
-        label = "no labels" if table.label is None else f"labels in “{table.label.name}”"
-        return Summary(
-            f"{limits.count(len(table), 'row')}, with {limits.count(len(table.features), 'feature')} and {label}.",
-            len(table),
-            table.notes,
-            [_describe(column) for column in table.columns],
-            cells=table.rows(range(min(_SHOWN, len(table)))).astype("string").fillna("").to_dict("list"),
-        )
-    data = load_data(source, options, part=part, limit=_SHOWN if quick else None)
+def summarise(
+    inputs: Sequence[Input], needs: Needs = ANYTHING, reading: Reading = UNSETTLED, quick: bool = False
+) -> list[Summary]:
+    """How a run with these `needs` reads its sources. `quick` is for a preview: it decodes only what is shown."""
+    inputs = look_into(inputs)
+    first = inputs[0]
+    if quick and not is_table(first.source):
+        if not reading.image_shape:
+            needs = replace(needs, shape=image_shape(find(first.source), first.options, first.part, needs, first.limit))
+        inputs = [replace(one, limit=_SHOWN) for one in inputs]
+    return [
+        _of_table(items, needs) if isinstance(items, Table) else _of_images(items, needs, quick)
+        for items in read_items(inputs, needs, reading)
+    ]
+
+
+def column_names(source: Source, options: DataOptions = AS_FOUND, reading: Reading = UNSETTLED) -> list[str]:
+    """The names in a table's header, which can be had even while some of its cells are ambiguous."""
+    from core.data.table_sources import table_source
+
+    found = find(source, options)
+    part = choose_part(found.name, parts_of(found), None, options.part)
+    return table_source(found, options, part, reading).cells.columns
+
+
+def _of_table(table: Table, needs: Needs) -> Summary:
+    rows = [_describe(column, needs) for column in table.columns]
+    features = sum(not needs.why_unused(column) for column in table.features)
+    label = "no labels" if table.label is None else f"labels in “{table.label.name}”"
+    return Summary(
+        f"{limits.count(len(table), 'row')}, with {limits.count(features, 'feature')} and {label}.",
+        len(table),
+        table.notes,
+        rows,
+        cells=table.rows(range(min(_SHOWN, len(table)))).astype("string").fillna("").to_dict("list"),
+    )
+
+
+def _of_images(data: Dataset, needs: Needs, quick: bool) -> Summary:
     length = data.source_length or len(data)
     colour = {1: "grey", 3: "colour"}.get(data.shape[0], f"{data.shape[0]}-channel")
     extras = [
         name for name, has in (("labels", data.y), ("masks", data.masks), ("groups", data.groups)) if has is not None
     ]
+    images, notes = limits.count(length, f"{colour} image"), data.notes
+    size = f" of {pixels.describe((data.shape[2], data.shape[1]))}"
+    if needs.sized_by_model:
+        size, notes = " at the model's size", tuple(note for note in notes if not pixels.is_resizing_note(note))
     return Summary(
-        f"{limits.count(length, f'{colour} image')} of {pixels.describe((data.shape[2], data.shape[1]))}, "
-        f"with {' and '.join(', '.join(extras).rsplit(', ', 1)) or 'no labels'}.",
+        f"{images}{size}, with {' and '.join(', '.join(extras).rsplit(', ', 1)) or 'no labels'}.",
         length,
-        data.notes,
+        notes,
         [] if quick else _classes(data),
         framed(data.limited(_SHOWN), pixels.Frame(max_side=_THUMBNAIL_SIDE)),
         data.shape,
     )
 
 
-def _describe(column: Column) -> dict[str, Any]:
+def _describe(column: Column, needs: Needs) -> dict[str, Any]:
+    if column.kind in FEATURE_KINDS and (why := needs.why_unused(column)):
+        column = left_out(column.name, "ignored", why)
     missing = column.missing if len(column.values) else None
     return {"column": column.name, "kind": column.kind, "read as": column.reading, "missing": missing}
 

@@ -40,10 +40,10 @@ def assemble(
     notes = [*notes, *remarks]
     classes = max(2, scores.shape[1])
     names = class_names if len(class_names) == classes else [str(number) for number in range(classes)]
-    model = Classifier(adapter, intake.shape, names, notes=notes).eval()
-    model.preprocess_with(Preprocessing(channels_last=intake.channels_last))
-    model.origin, model.preprocessing_known = origin, False
-    return model
+    as_fed = Preprocessing(channels_last=intake.channels_last)
+    return Classifier(
+        adapter, intake.shape, names, notes=notes, preprocessing=as_fed, preprocessing_known=False, origin=origin
+    ).eval()
 
 
 def _needs_own_input(network: nn.Module, x: Tensor) -> bool:

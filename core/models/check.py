@@ -3,8 +3,10 @@
 import math
 from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import torch
+from scipy import special
 from torch import Tensor, nn
 
 from core.models.adapters import Watcher
@@ -20,6 +22,12 @@ _NEAR_CHANCE = 0.2
 """The share of the way from guessing to perfection that a model must pass."""
 _FEWEST_TO_JUDGE = 5
 _MISTAKES_LEFT = 0.75
+"""All of these are round figures, checked on third-party MNIST and CIFAR-10 models and not tuned."""
+
+
+class _Choice(NamedTuple):
+    preprocessing: Preprocessing
+    predicted: Tensor
 
 
 def examples_to_check(shape: tuple[int, ...]) -> int:
@@ -27,47 +35,45 @@ def examples_to_check(shape: tuple[int, ...]) -> int:
     return max(100, min(1000, 2**22 // math.prod(shape)))
 
 
-def check_preprocessing(model: Classifier, x: Tensor, y: Tensor, options: ModelOptions) -> Tensor:
-    """Apply a usual preprocessing that is clearly better, where none was given, and note it. Returns the predictions.
+def check_preprocessing(model: Classifier, x: Tensor, y: Tensor) -> tuple[Classifier, Tensor]:
+    """The model with a usual preprocessing that is clearly better, where none was given; and its predictions.
 
     x (N, ...) and y (N,) must be in random order.
     """
     predicted = model.logits(x).argmax(1)
-    start, usual = model.preprocessing, _usual_choices(model, x)
-    allowed = [] if model.preprocessing_known else _within(usual, start, options)
+    usual = _usual_choices(model, x)
+    allowed = [] if model.preprocessing_known else _within(usual, model.preprocessing, model.options)
     if better := _clearly_better(model, x, y, predicted, allowed):
-        model.notes += (
+        model = model.replace(preprocessing=better.preprocessing).noting(
             f"The model's file does not say how to prepare its input. Of the usual choices, this fits and is used: "
-            f"{better[0].describe()}. It gets {_share(better[1], y)} of {len(y):,} labelled examples right, "
-            f"against {_share(predicted, y)} without it.",
+            f"{better.preprocessing.describe()}. It gets {_share(better.predicted, y)} of {len(y):,} labelled examples "
+            f"right, against {_share(predicted, y)} without it."
         )
-        model.preprocess_with(better[0])
-        predicted = better[1]
-    given = options.gives_values or options.gives_order
+        predicted = better.predicted
+    given = model.options.gives_values or model.options.gives_order
     doubted = given or (model.preprocessing_known and near_chance(model, predicted, y))
     better = _clearly_better(model, x, y, predicted, [c for c in usual if c not in allowed]) if doubted else None
     # A model that is simply weak gains a little from some choice or other. That is no reason to doubt its own file.
-    if better and (given or (better[1] != y).sum() <= _MISTAKES_LEFT * (predicted != y).sum()):
-        model.notes += (
+    if better and (given or (better.predicted != y).sum() <= _MISTAKES_LEFT * (predicted != y).sum()):
+        model = model.noting(
             f"The preprocessing looks wrong. As set, with {model.preprocessing.describe()}, the model gets "
-            f"{_share(predicted, y)} of {len(y):,} labelled examples right. With {better[0].describe()} it would get "
-            f"{_share(better[1], y)}.",
+            f"{_share(predicted, y)} of {len(y):,} labelled examples right. With {better.preprocessing.describe()} it "
+            f"would get {_share(better.predicted, y)}."
         )
-    return predicted
+    return model, predicted
 
 
-def guess_preprocessing(model: Classifier, options: ModelOptions) -> None:
+def guess_preprocessing(model: Classifier) -> Classifier:
     """Without labels nothing can be checked. The one safe guess is made, and the user is told what is used."""
-    if model.preprocessing_known or options.gives_values:
-        return
+    if model.preprocessing_known or model.options.gives_values:
+        return model
     is_imagenet = looks_like_imagenet(model.input_shape, len(model.class_names))
     if is_imagenet and model.preprocessing == Preprocessing() and _starts_with_convolution(model):
-        model.preprocess_with(IMAGENET)
-    note = (
+        model = model.replace(preprocessing=IMAGENET)
+    return model.noting(
         "Without labels the preprocessing cannot be checked. The model is fed with "
         f"{model.preprocessing.describe()}. If it was trained otherwise, give its mean and deviation."
     )
-    model.notes += (note,) * (note not in model.notes)
 
 
 def _starts_with_convolution(model: Classifier) -> bool:
@@ -93,8 +99,8 @@ def near_chance(model: Classifier, predicted: Tensor, y: Tensor) -> str:
 def is_clear_gain(before: Tensor, after: Tensor, choices: int = 1) -> bool:
     """A sign test on the examples that only one of the two gets right, allowing for the number of choices tried."""
     wins, losses = int((after & ~before).sum()), int((before & ~after).sum())
-    p_value = sum(math.comb(wins + losses, count) for count in range(losses + 1)) / 2 ** (wins + losses)
-    return p_value * choices < _FALSE_SWITCH_RATE and wins - losses >= _SMALLEST_GAIN * len(before)
+    p_value = special.bdtr(losses, wins + losses, 0.5)
+    return bool(p_value * choices < _FALSE_SWITCH_RATE and wins - losses >= _SMALLEST_GAIN * len(before))
 
 
 def _share(predicted: Tensor, y: Tensor) -> str:
@@ -130,25 +136,26 @@ def _within(usual: list[Preprocessing], start: Preprocessing, options: ModelOpti
 
 def _clearly_better(
     model: Classifier, x: Tensor, y: Tensor, predicted: Tensor, choices: list[Preprocessing]
-) -> tuple[Preprocessing, Tensor] | None:
+) -> _Choice | None:
     """The best of the choices and its predictions, if it beats the model's present ones beyond doubt."""
     start, right = model.preprocessing, predicted == y
     logits = {choice: torch.empty(0, len(model.class_names)) for choice in choices if choice != start}
     tried = len(logits)
     if not logits or not is_clear_gain(right, torch.ones_like(right), tried):
         return None
+    variants = {choice: model.replace(preprocessing=choice) for choice in logits}
     # Successive halving: each round drops the worse half and doubles the examples.
     seen, count = 0, max(_FIRST_ROUND, len(y) // 2 ** tried.bit_length())
     while seen < len(y):
         for choice in logits:
-            model.preprocess_with(choice)
-            logits[choice] = torch.cat([logits[choice], model.logits(x[seen:count])])
+            logits[choice] = torch.cat([logits[choice], variants[choice].logits(x[seen:count])])
         ranked = sorted(logits, key=lambda choice: _calibrated_loss(logits[choice], y[:count]))
         logits = {choice: logits[choice] for choice in ranked[: (len(ranked) + 1) // 2]}
         seen, count = count, 2 * count
-    model.preprocess_with(start)
     best, found = ranked[0], logits[ranked[0]].argmax(1)
-    return (best, found) if is_clear_gain(right, found == y, tried) and not near_chance(model, found, y) else None
+    if is_clear_gain(right, found == y, tried) and not near_chance(model, found, y):
+        return _Choice(best, found)
+    return None
 
 
 def _calibrated_loss(logits: Tensor, y: Tensor) -> float:

@@ -1,33 +1,38 @@
 """A network together with all that is needed to feed it and to read its output."""
 
+import inspect
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from core.base.result import fingerprint
+from core.data.reading import UNSETTLED, Reading
+from core.models.fingerprint import fingerprint_of
+from core.models.options import AS_SAVED, ModelOptions
 from core.models.preprocessing import Preprocessing
 
 
 class Classifier(nn.Module):
     """Maps images (N, C, H, W) in [0, 1], or rows (N, D) in the user's units, to logits (N, K).
 
-    Preprocessing happens inside, so every distance measured on a Classifier is in the user's own units.
+    Preprocessing happens inside, so every distance measured on a Classifier is in the user's own units. It is complete
+    when it is built: `replace` gives another around the same network.
+
+    preprocessing: in place of `mean` and `std`, where the pixels' order matters too.
+    preprocessing_known: False while the preprocessing is only a default, which labelled data may overrule.
+    options: what the user said when loading it, which data may not overrule.
+    origin: the format and architecture, for the card.
+    crop_fraction: the share of a photograph's shorter side that it was tested on. Without one, they are stretched.
+    other_shape: an input shape that the network also takes, and may have been trained on.
+    reading: how the data that it was trained on were read, if its file says so.
+    warning: set when it scores near chance on the data that it was paired with. A finding must open with it.
+    paired_as: see `Dataset.paired_as`.
     """
 
     mean: Tensor
     std: Tensor
-    origin = "PyTorch module"
-    """The format and architecture, for the card."""
-    preprocessing_known = True
-    """False while the preprocessing is only a default, which labelled data may overrule."""
-    crop_fraction: float | None = None
-    """The share of a photograph's shorter side that the model was tested on. Without it, images are stretched."""
-    other_shape: tuple[int, ...] | None = None
-    """An input shape that the network also takes, and may have been trained on."""
-    warning = ""
-    """Set when the model scores near chance on the data that it was paired with. A finding must open with it."""
 
     def __init__(
         self,
@@ -40,6 +45,15 @@ class Classifier(nn.Module):
         bounds: tuple[float, float] | None = None,
         name: str = "model",
         notes: Sequence[str] = (),
+        preprocessing: Preprocessing | None = None,
+        preprocessing_known: bool = True,
+        options: ModelOptions = AS_SAVED,
+        origin: str = "PyTorch module",
+        crop_fraction: float | None = None,
+        other_shape: tuple[int, ...] | None = None,
+        reading: Reading = UNSETTLED,
+        warning: str = "",
+        paired_as: str = "",
     ) -> None:
         super().__init__()
         self.network = network
@@ -47,8 +61,29 @@ class Classifier(nn.Module):
         self.class_names = tuple(class_names)
         self.bounds = bounds or ((0.0, 1.0) if self.takes_images else (-math.inf, math.inf))
         self.name = name
-        self.notes = tuple(notes)
-        self.preprocess_with(Preprocessing(tuple(mean), tuple(std)))
+        self.notes = tuple(dict.fromkeys(notes))
+        self.preprocessing = preprocessing or Preprocessing(tuple(mean), tuple(std))
+        self.preprocessing_known = preprocessing_known
+        self.options = options
+        self.origin = origin
+        self.crop_fraction = crop_fraction
+        self.other_shape = other_shape
+        self.reading = reading
+        self.warning = warning
+        self.paired_as = paired_as
+        for buffer, values in (("mean", self.preprocessing.mean), ("std", self.preprocessing.std)):
+            tensor = torch.tensor(values, dtype=torch.float32)
+            self.register_buffer(buffer, tensor.view(-1, 1, 1) if self.takes_images else tensor)
+
+    def replace(self, **changes: Any) -> "Classifier":
+        """Another with some of these arguments changed. It shares the network, and is on the same device."""
+        names = inspect.signature(Classifier).parameters.keys() - {"mean", "std"}
+        other = Classifier(**{name: getattr(self, name) for name in names} | changes)
+        other.training = self.training
+        return other.to(self.mean.device)
+
+    def noting(self, *notes: str) -> "Classifier":
+        return self.replace(notes=(*self.notes, *notes))
 
     @property
     def takes_images(self) -> bool:
@@ -57,13 +92,6 @@ class Classifier(nn.Module):
     @property
     def has_class_names(self) -> bool:
         return any(name != str(number) for number, name in enumerate(self.class_names))
-
-    def preprocess_with(self, preprocessing: Preprocessing) -> None:
-        self.preprocessing = preprocessing
-        device = self.mean.device if hasattr(self, "mean") else None
-        for name, values in (("mean", preprocessing.mean), ("std", preprocessing.std)):
-            tensor = torch.tensor(values, dtype=torch.float32, device=device)
-            self.register_buffer(name, tensor.view(-1, 1, 1) if self.takes_images else tensor)
 
     def forward(self, x: Tensor) -> Tensor:
         steps = self.preprocessing
@@ -82,7 +110,5 @@ class Classifier(nn.Module):
         return torch.cat([self(part.to(self.mean.device)) for part in x.split(chunk)]).to(x.device)
 
     def fingerprint(self) -> str:
-        steps = self.preprocessing
-        order = torch.tensor([steps.transpose, steps.bgr, steps.channels_last])
-        values = (*self.state_dict().values(), order)
-        return fingerprint(*(value.detach().float().cpu().numpy() for value in values))
+        """It differs between any two models that compute differently, even from the same weights."""
+        return fingerprint_of(self, torch.full((1, *self.input_shape), 0.5, device=self.mean.device))

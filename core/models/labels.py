@@ -1,27 +1,20 @@
 """Matching the data's labels to the model's classes."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from core.base.errors import InputError
+from core.data import limits
 from core.data.dataset import Dataset
+from core.data.labels import match_classes, numbered_names
+from core.data.names import are_numbers, match_names, name_key
 from core.models import imagenet
 from core.models.classifier import Classifier
 
 _CONVINCING_ACCURACY = 0.7
 _CONVINCING_EXAMPLES_A_CLASS = 5
-
-
-def _key(name: str) -> str:
-    """Folder names cannot hold every character, and people differ in case and spacing."""
-    return str(int(name)) if _is_number(name) else re.sub(r"[\W_]+", "", name.casefold()) or name
-
-
-def _is_number(name: str) -> bool:
-    return re.fullmatch(r"-?[0-9]{1,9}", name) is not None
+"""Round figures, far above what a wrong order reaches by chance."""
 
 
 def _named(data: Dataset) -> dict[int, str]:
@@ -30,39 +23,40 @@ def _named(data: Dataset) -> dict[int, str]:
     return dict(enumerate(data.class_names)) or {int(number): str(number) for number in np.unique(data.y)}
 
 
-def name_classes(model: Classifier, data: Dataset) -> bool:
-    """Give a model with nameless classes the data's names. True if their order was a guess."""
+def name_classes(model: Classifier, data: Dataset) -> tuple[Classifier, bool]:
+    """A model with nameless classes under the data's names, and whether their order was a guess."""
     if data.y is None or model.has_class_names:
-        return False
+        return model, False
     names, classes = list(_named(data).values()), len(model.class_names)
-    if not all(map(_is_number, names)):
-        if len(names) == classes:
-            model.class_names = tuple(names)
-        return len(names) == classes
-    numbers = sorted(map(int, names))
-    if len(numbers) == classes and numbers != list(range(classes)):
-        model.class_names = tuple(map(str, numbers))
-        model.notes += (f"The labels run from {numbers[0]} to {numbers[-1]}, and are matched to the outputs in order.",)
-    return False
+    if len(names) != classes:
+        return model, False
+    if not are_numbers(names):
+        return model.replace(class_names=names), True
+    names = sorted(map(name_key, names), key=int)
+    if tuple(names) == numbered_names(classes):
+        return model, False
+    note = f"The labels run from {names[0]} to {names[-1]}, and are matched to the outputs in order."
+    return model.replace(class_names=names).noting(note), False
 
 
-def reorder_classes(model: Classifier, predicted: np.ndarray, y: np.ndarray) -> bool:
-    """Rename the model's classes if its predictions plainly follow the labels in another order. True if so."""
+def reordered_classes(model: Classifier, predicted: np.ndarray, y: np.ndarray) -> Classifier | None:
+    """The model with its classes renamed, if its predictions plainly follow the labels in another order."""
+    from scipy.optimize import linear_sum_assignment
+
     classes = len(model.class_names)
     if len(y) < _CONVINCING_EXAMPLES_A_CLASS * classes or len(np.unique(y)) < classes:
-        return False
+        return None
     confusion = np.bincount(predicted * classes + y, minlength=classes**2).reshape(classes, classes)
     recall = confusion / confusion.sum(0)
     _, order = linear_sum_assignment(recall, maximize=True)
     accuracy = recall[np.arange(classes), order].mean()
     if accuracy < max(_CONVINCING_ACCURACY, recall.diagonal().mean() + 0.1):
-        return False
-    model.class_names = tuple(model.class_names[number] for number in order)
-    model.notes += (
+        return None
+    names = [model.class_names[number] for number in order]
+    return model.replace(class_names=names).noting(
         "The model's file names no classes, and its outputs do not follow the data's order of them. "
-        f"They were matched by its predictions, as: {', '.join(model.class_names):.300}.",
+        f"They were matched by its predictions, as: {', '.join(names):.300}."
     )
-    return True
 
 
 def match_labels(model: Classifier, data: Dataset) -> Dataset:
@@ -70,17 +64,15 @@ def match_labels(model: Classifier, data: Dataset) -> Dataset:
     if data.y is None or data.class_names == model.class_names:
         return data
     names, classes = _named(data), len(model.class_names)
-    known = _class_numbers(model)
-    numbers = {label: known[_key(name)] for label, name in names.items() if _key(name) in known}
+    found = dict(zip(names, _outputs_named(model, list(names.values())), strict=True))
+    numbers = {label: number for label, number in found.items() if number is not None}
     missing = [label for label in names if label not in numbers]
     notes: tuple[str, ...] = ()
-    if missing and all(_is_number(name) and 0 <= int(name) < classes for name in names.values()):
-        numbers = {label: int(name) for label, name in names.items()}
-    elif missing and len(names) == classes:
+    if missing and len(names) == classes:
         numbers |= zip(missing, sorted(set(range(classes)) - set(numbers.values())), strict=False)
-        pairs = ", ".join(f"{names[label]} as {model.class_names[numbers[label]]}" for label in missing[:3])
-        notes = (f"Labels that the model does not name were matched in order: {pairs}{' …' * (len(missing) > 3)}.",)
-    elif missing and (len(names) > classes or _is_number(names[missing[0]])):
+        pairs = limits.some([f"{names[label]} as {model.class_names[numbers[label]]}" for label in missing], 3)
+        notes = (f"Labels that the model does not name were matched in order: {pairs}.",)
+    elif missing and (len(names) > classes or are_numbers([names[missing[0]]])):
         raise InputError(
             f"{data.name} has {len(names):,} classes, such as {names[missing[0]]:.80}, that do not fit the "
             f"{classes:,} of {model.name}. Check that the two belong together."
@@ -93,9 +85,20 @@ def match_labels(model: Classifier, data: Dataset) -> Dataset:
     return replace(data, y=y, class_names=model.class_names, notes=data.notes + notes)
 
 
-def _class_numbers(model: Classifier) -> dict[str, int]:
-    known: dict[str, int] = {}
-    if model.class_names[0] == "tench" and imagenet.looks_like_imagenet(model.input_shape, len(model.class_names)):
-        for number, (*names, synset) in enumerate(imagenet.spellings(len(model.class_names))):
-            known |= dict.fromkeys(map(_key, (*names, "".join(names), synset, synset + names[0])), number)
-    return known | {_key(name): number for number, name in enumerate(model.class_names)}
+def _outputs_named(model: Classifier, names: list[str]) -> list[int | None]:
+    found = match_classes(names, model.class_names)
+    classes = len(model.class_names)
+    if None not in found:
+        return found
+    if are_numbers(names):
+        # Such as 0, 1, 2 for a model whose classes are named 1, 2, 3.
+        by_number = match_names(names, numbered_names(classes))
+        return found if None in by_number else by_number
+    if model.class_names[0] != "tench" or not imagenet.looks_like_imagenet(model.input_shape, classes):
+        return found
+    synonyms: dict[str, int] = {}
+    for number, (*words, synset) in enumerate(imagenet.spellings(classes)):
+        synonyms |= dict.fromkeys(map(name_key, (*words, " ".join(words), synset, f"{synset} {words[0]}")), number)
+    return [
+        synonyms.get(name_key(name)) if number is None else number for name, number in zip(names, found, strict=True)
+    ]

@@ -6,6 +6,7 @@ from pathlib import Path
 from torch import nn
 
 from core.base.errors import InputError
+from core.data.entries import safe_name
 from core.models import imagenet
 from core.models.assemble import own_copy
 from core.models.classifier import Classifier
@@ -35,20 +36,22 @@ def load_model(source: ModelSource, options: ModelOptions = AS_SAVED, *, data_sh
     if isinstance(source, Classifier):
         model = copy.deepcopy(source).cpu().eval()
     elif isinstance(source, nn.Module):
-        model = from_module(own_copy(source), "PyTorch module", options, data_shape)
-        model.name = type(source).__name__
+        model = from_module(own_copy(source), "PyTorch module", options, data_shape).replace(name=type(source).__name__)
     elif name := hub_name(source):
-        model = read_hub(name, options)
-        model.name = name
+        model = read_hub(name, options).replace(name=name)
     else:
         path = model_file(source)
-        model = _read_file(path, options, data_shape)
-        model.name = path.stem
-    model.preprocess_with(model.preprocessing.overridden(options, model.input_shape))
-    if not model.has_class_names and imagenet.looks_like_imagenet(model.input_shape, len(model.class_names)):
-        model.class_names = tuple(names[0] for names in imagenet.spellings(len(model.class_names)))
+        model = _read_file(path, options, data_shape).replace(name=safe_name(path.stem))
+    if options.gives_values or options.gives_order:
+        preprocessing = model.preprocessing.overridden(options, model.input_shape)
+        if preprocessing != model.preprocessing:
+            model = model.replace(preprocessing=preprocessing, paired_as="")
+        model = model.replace(options=options)
+    classes = len(model.class_names)
+    if not model.has_class_names and imagenet.looks_like_imagenet(model.input_shape, classes):
+        model = model.replace(class_names=[names[0] for names in imagenet.spellings(classes)])
         if not model.preprocessing_known:
-            model.notes += (f"The model has {len(model.class_names):,} classes, which are taken to be ImageNet's.",)
+            model = model.noting(f"The model has {classes:,} classes, which are taken to be ImageNet's.")
     return model
 
 

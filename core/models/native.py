@@ -11,6 +11,7 @@ from core.base.errors import InputError
 from core.base.files import write_whole
 from core.base.formats import FORMATS, require_known_format
 from core.base.settings import Settings
+from core.data.reading import UNSETTLED, Reading
 from core.models import limits
 from core.models.assemble import require_finite
 from core.models.classifier import Classifier
@@ -25,6 +26,7 @@ class Header(Settings):
     class_names: tuple[str, ...]
     mean: tuple[float, ...]
     std: tuple[float, ...]
+    reading: Reading = UNSETTLED
 
 
 def save_native(model: Classifier, plan: Blueprint, path: Path) -> None:
@@ -33,6 +35,7 @@ def save_native(model: Classifier, plan: Blueprint, path: Path) -> None:
         class_names=model.class_names,
         mean=tuple(model.mean.flatten().tolist()),
         std=tuple(model.std.flatten().tolist()),
+        reading=model.reading.for_sharing(),
     )
     weights = {key: value.cpu().contiguous() for key, value in model.network.state_dict().items()}
     write_whole(path, safetensors.torch.save(weights, {METADATA_KEY: header.model_dump_json()}))
@@ -59,9 +62,16 @@ def load_native(path: Path) -> Classifier:
         network = build_network(plan)
         network.load_state_dict(weights)
     require_finite(network)
-    model = Classifier(network, plan.input_shape, header.class_names, mean=header.mean, std=header.std, name=path.stem)
-    model.origin = f"netassay, {plan.architecture}"
-    return model.eval()
+    return Classifier(
+        network,
+        plan.input_shape,
+        header.class_names,
+        mean=header.mean,
+        std=header.std,
+        name=path.stem,
+        origin=f"netassay, {plan.architecture}",
+        reading=header.reading,
+    ).eval()
 
 
 def _require_sound(header: Header, shapes: dict[str, torch.Size]) -> None:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from core.base.errors import InputError
 from core.base.settings import Settings
 
 HUB_PREFIX = "timm/"
@@ -67,3 +68,9 @@ class ModelOptions(Settings):
 
 
 AS_SAVED = ModelOptions()
+
+
+def require_no_model(options: ModelOptions, method: str) -> None:
+    """All methods are called alike, but one that is given no model must not pass over what is said about one."""
+    if options != AS_SAVED:
+        raise InputError(f"{method} is given no model, so model_options do not apply.")

@@ -15,7 +15,9 @@ from core.base.errors import InputError
 from core.base.exports import to_csv
 from core.base.files import write_whole
 from core.data.images.levels import as_bytes
+from core.data.labels import numbered_names
 from core.data.load import load_table
+from core.data.names import are_numbers, match_names, name_key
 from core.data.options import DataOptions
 from core.ownership.pool import Pool
 
@@ -66,7 +68,7 @@ def read_answers(source: str | Path, pool: Pool) -> Answers:
     """A table with the column `id`, and either `label` or a column of probabilities for each class."""
     table = load_table(source, DataOptions(header_row=1))
     cells = table.rows().astype("string").fillna("").apply(lambda column: column.str.strip())
-    headings = {_key(heading): heading for heading in cells.columns if (cells[heading] != "").any()}
+    headings = {name_key(heading): heading for heading in cells.columns if (cells[heading] != "").any()}
     if "id" not in headings:
         raise InputError(f"{table.name} is no table of answers, as it has no column named id. See netassay queries.")
     positions = _positions(cells[headings.pop("id")].tolist(), pool, table.name)
@@ -100,7 +102,7 @@ def _positions(ids: list[str], pool: Pool, name: str) -> np.ndarray:
 def _class_columns(headings: dict[str, str], classes: Sequence[str]) -> list[str]:
     """The columns named after the classes, or after their numbers, with any one prefix such as "p_"."""
     for names in (classes, range(len(classes))):
-        keys = [_key(name) for name in names]
+        keys = [name_key(name) for name in names]
         for prefix in (heading.removesuffix(keys[0]) for heading in headings if heading.endswith(keys[0])):
             if all(prefix + key in headings for key in keys):
                 return [headings[prefix + key] for key in keys]
@@ -109,15 +111,19 @@ def _class_columns(headings: dict[str, str], classes: Sequence[str]) -> list[str
 
 def as_labels(values: np.ndarray, class_names: Sequence[str], name: str) -> np.ndarray:
     """Class numbers (n,) from names or numbers. A class that the data lacks becomes −1, which is always wrong."""
-    known = {_key(class_name): number for number, class_name in enumerate(class_names)}
-    numbers = np.array([known.get(_key(value), -1) for value in values], np.int64)
+    values = values.astype(int) if values.dtype == bool else values
+    distinct, codes = np.unique(values.astype(str), return_inverse=True)
+    numbers = np.array([-1 if found is None else found for found in match_names(distinct.tolist(), class_names)])
     # Names go first, since a class may be named by a number that is not its position.
-    if (numbers < 0).any() and not np.isnan(plain := pd.to_numeric(values, errors="coerce").astype(float)).any():
+    if (numbers < 0).any() and not np.isnan(plain := pd.to_numeric(distinct, errors="coerce").astype(float)).any():
         if len(class_names) == 2 and ((plain >= 0) & (plain <= 1)).all():
-            return (plain > 0.5).astype(np.int64)
+            return (plain > 0.5).astype(np.int64)[codes]
         if (plain != np.rint(plain)).any():
             raise InputError(f"{name} must answer with a class, or with a probability for every class.")
-        numbers = np.where((plain >= 0) & (plain < len(class_names)), plain, -1).astype(np.int64)
+        in_range = (plain >= 0) & (plain < len(class_names))
+        if in_range.all() or not are_numbers(class_names):
+            numbers = np.where(in_range, plain, -1)
+    numbers = numbers.astype(np.int64)[codes]
     if (numbers < 0).mean() > 0.5 and len(numbers) >= 10:
         raise InputError(f"{name} answers with classes that the data does not have, such as {values[numbers < 0][0]}.")
     return numbers
@@ -130,11 +136,16 @@ def as_logits(values: np.ndarray, class_names: Sequence[str], name: str) -> np.n
     if values.shape[1] < len(class_names):
         raise InputError(f"{name} gives {values.shape[1]} numbers an answer, but there are {len(class_names)} classes.")
     values = values.astype(np.float32)
+    if values.shape[1] > len(class_names):
+        values = values[:, _own_outputs_first(class_names, values.shape[1])]
     totals = values.sum(1)
     is_share = (values >= 0).all() and any(np.median(np.abs(totals / whole - 1)) < 0.05 for whole in (1, 100))
     return np.log(values.clip(1e-12)) if is_share else values.clip(-1e30)
 
 
-def _key(value: object) -> str:
-    """A spreadsheet may have changed the case, and an export may have put ' before a name that looks like a formula."""
-    return str(value).strip().removeprefix("'").casefold()
+def _own_outputs_first(class_names: Sequence[str], outputs: int) -> list[int]:
+    """Of a model of ten digits, the data's classes 3 and 7 are the outputs 3 and 7."""
+    own = [output for output in match_names(class_names, numbered_names(outputs)) if output is not None]
+    if len(own) < len(class_names):
+        return list(range(outputs))
+    return own + sorted(set(range(outputs)) - set(own))

@@ -9,18 +9,20 @@ from core.base.devices import choose_device, device_name
 from core.base.errors import InputError
 from core.base.progress import SILENT, Progress
 from core.base.result import fingerprint, timed
-from core.data import load
+from core.data.options import AS_FOUND, AS_THE_FIRST, DataOptions, SourceOptions
+from core.data.sources import Source as DataSource
+from core.data.together import Input
 from core.models.options import AS_SAVED, ModelOptions
 from core.ownership import fairness, verdicts, wording
 from core.ownership.answers import write_queries
 from core.ownership.calibrated import Calibration
-from core.ownership.config import METHOD_NAMES, Method, OwnershipConfig
+from core.ownership.config import METHOD_NAMES, QUERIES_NAME, Method, OwnershipConfig
+from core.ownership.inputs import SealSource, find_seal, read_sets
 from core.ownership.learners import confidence
 from core.ownership.paper import PaperTest, obstacle
 from core.ownership.pool import Pool, pool_sets
 from core.ownership.references import reference_margins
 from core.ownership.result import Check, Judgement, OwnershipResult
-from core.ownership.seal import Seal, check_seal
 from core.ownership.suspects import Source, Sources, Suspect, open_suspects
 from core.runs.spread import LOCAL, Spread
 
@@ -37,37 +39,44 @@ class Preparation:
 
 def infer_ownership(
     suspects: Sources,
-    private: load.Source,
-    public: load.Source,
+    private: DataSource,
+    public: DataSource,
     config: OwnershipConfig = OwnershipConfig(),
     progress: Progress = SILENT,
     *,
+    data_options: DataOptions = AS_FOUND,
+    model_options: ModelOptions = AS_SAVED,
+    output: str | Path | None = None,
+    spread: Spread = LOCAL,
+    public_options: SourceOptions = AS_THE_FIRST,
     victim: Source | None = None,
     controls: Sources = (),
-    seal: Seal | None = None,
-    model_options: ModelOptions = AS_SAVED,
-    queries_to: Path | None = None,
-    spread: Spread = LOCAL,
+    seal: SealSource = None,
+    export_queries: bool = False,
 ) -> OwnershipResult:
     """A verdict on each suspect: `used`, `inconclusive`, or `withheld` if the two sets can be told apart.
 
     `suspects` is one, a list, or a dict by name. Each is a model, a model file, a table of answers, or a function
     from a float32 array of examples, with images as (n, C, H, W) in [0, 1], to labels, probabilities or logits.
     `controls` are models known to be independent: if one looks guilty, all verdicts are withheld.
-    `queries_to` names a zip file to which to export the queries, for a suspect that somebody else must ask.
+    `seal` is a Seal or its file; by default, any seal.json beside the private data.
+    `export_queries` writes queries.zip into the folder `output`, for a suspect that somebody else must ask.
     """
+    if export_queries and output is None:
+        raise InputError("To export the queries, name a folder for them: output=...")
     seconds: dict[str, float] = {}
     device = choose_device(config.device)
-    progress(0, "Reading the models")
+    progress(0, "Reading the data and the models")
     with timed(seconds, "load"):
-        private, public = load.load_data(private, part="train"), load.load_data(public, part="test")
+        inputs = [Input(private, data_options, "train"), Input(public, data_options.overridden(public_options), "test")]
+        (private, public), status = read_sets(inputs, find_seal(seal, private))
         pool = pool_sets(private, public, config)
         overlapping = not fairness.check_duplicates(pool).passed
         accused, honest, owners = (
             open_suspects(sources, None if overlapping else pool, model_options, device)
             for sources in (suspects, controls, () if victim is None else [victim])
         )
-    if not accused and queries_to is None:
+    if not accused and not export_queries:
         raise InputError("Name at least one suspect.")
     own = owners[0] if owners else None
     skipped = [] if overlapping else _skipped_methods(accused + honest, own, config)
@@ -81,9 +90,8 @@ def infer_ownership(
         if p_values := [control.evidence[config.method].p_value for control in cleared if control.evidence]:
             checks.append(fairness.check_controls(min(p_values), config.alpha))
         judged = verdicts.judge(examiner.examine(accused, checks), "suspect", config)
-    if queries_to and prepared.calibration and not wording.refusal(checks):
-        write_queries(pool, prepared.calibration.queries(), queries_to)
-    status = check_seal(seal, private, public)
+    if export_queries and output is not None and prepared.calibration and not wording.refusal(checks):
+        write_queries(pool, prepared.calibration.queries(), Path(output) / QUERIES_NAME)
     return OwnershipResult(
         finding=" ".join([*_warnings(accused), wording.finding(judged, checks, status)]),
         notes=list(dict.fromkeys([status.statement, *skipped, *_notes(pool, accused, prepared)])),
@@ -91,6 +99,7 @@ def infer_ownership(
         seconds=seconds,
         device=device_name(device),
         config=config,
+        reading=private.reading,
         suspects=judged,
         controls=cleared + prepared.stand_ins,
         checks=checks,

@@ -16,6 +16,7 @@ ANSWER_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 CHECK_LEVEL = 0.005
 """For each of at most five tests of fairness, so an honest split is turned down at most 2.5% of the time."""
 SEAL_NAME = "seal.json"
+QUERIES_NAME = "queries.zip"
 
 
 class OwnershipConfig(Config):

@@ -7,21 +7,25 @@ import pandas as pd
 
 from core.base.exports import to_csv
 from core.data.dataset import Dataset
-from core.data.load import is_table, load_data, load_table
+from core.data.load import load_data, load_table
 from core.data.options import DataOptions
+from core.data.sources import find, is_table
 from core.ownership.config import SEAL_NAME, SplitConfig
 from core.ownership.seal import Split, split_data
 
 
 def split_into_files(source: str, options: DataOptions, config: SplitConfig) -> tuple[Split, dict[str, bytes]]:
     """The split, and by file name: the two sets, the seal, and for image files a list of which went where."""
-    data = load_data(source, options)
+    found = find(source, options)
+    data = load_data(found, options)
     split = split_data(data, config)
     sides = {"private": split.is_private, "public": ~split.is_private}
     files = {SEAL_NAME: split.seal.content()}
-    if is_table(source):
-        rows = load_table(source, options).rows(data.positions)
-        return split, files | {f"{side}.csv": to_csv(rows[chosen]) for side, chosen in sides.items()}
+    if is_table(found):
+        rows = load_table(found, options).rows(data.positions)
+        # Between commas, 1.234 would be read back with a decimal point.
+        separator = ";" if any(column.decimal == "comma" for column in data.reading.columns) else ","
+        return split, files | {f"{side}.csv": to_csv(rows[chosen], separator) for side, chosen in sides.items()}
     if data.names:
         listing = pd.DataFrame({"file": data.names, "side": np.where(split.is_private, "private", "public")})
         files["sides.csv"] = to_csv(listing)

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from core.base.devices import choose_device, device_name
@@ -11,7 +10,11 @@ from core.base.progress import SILENT, Progress
 from core.base.result import timed
 from core.base.seeds import derive
 from core.data.dataset import Dataset
-from core.data.load import Source, load_data
+from core.data.identity import copies_in
+from core.data.options import AS_FOUND, AS_THE_FIRST, DataOptions, SourceOptions
+from core.data.reading import UNSETTLED, Reading
+from core.data.sources import Source
+from core.data.together import Input
 from core.models.load import ModelSource
 from core.models.native import save_native
 from core.models.onnx.export import export_onnx
@@ -19,10 +22,10 @@ from core.models.options import AS_SAVED, ModelOptions
 from core.ownership import thefts, wording
 from core.ownership.api import infer_ownership
 from core.ownership.config import FEWEST_EXAMPLES, LabConfig, OwnershipConfig
-from core.ownership.identity import class_names_of, content_hashes, labels_of
-from core.ownership.pool import matched_to, pool_sets
+from core.ownership.inputs import SealSource, find_seal, read_sets
+from core.ownership.labels import class_names_of, labels_of
+from core.ownership.pool import pool_sets
 from core.ownership.result import LabModel, LabResult, OwnershipResult
-from core.ownership.seal import Seal
 from core.ownership.suspects import matched, paired
 from core.ownership.thefts import THEFTS, Built, LabData, Labelled
 from core.runs.spread import LOCAL, Spread
@@ -38,11 +41,14 @@ def run_theft_lab(
     config: LabConfig = LabConfig(),
     progress: Progress = SILENT,
     *,
-    victim: ModelSource | None = None,
-    seal: Seal | None = None,
+    data_options: DataOptions = AS_FOUND,
     model_options: ModelOptions = AS_SAVED,
     output: str | Path | None = None,
     spread: Spread = LOCAL,
+    public_options: SourceOptions = AS_THE_FIRST,
+    other_options: SourceOptions = AS_THE_FIRST,
+    victim: ModelSource | None = None,
+    seal: SealSource = None,
 ) -> LabResult:
     """Steal `victim`, or a new model trained on `private`, in six ways, and train honest models on `other`.
 
@@ -51,10 +57,17 @@ def run_theft_lab(
     seconds: dict[str, float] = {}
     device = choose_device(config.device)
     testing = OwnershipConfig(seed=config.seed, device=config.device)
-    private, public = load_data(private, part="train"), load_data(public, part="test")
+    progress(0, "Reading the data")
+    seal = find_seal(seal, private)
+    inputs = [
+        Input(private, data_options, "train"),
+        Input(public, data_options.overridden(public_options), "test"),
+        Input(other, data_options.overridden(other_options), "train"),
+    ]
+    (private, public, other), _ = read_sets(inputs, seal)
     pool = pool_sets(private, public, testing)
-    other = _unshared(matched_to(pool.data, load_data(other)), private, public)
-    sets = [private, matched_to(private, public), other]
+    other = _unshared(other, private, public)
+    sets = [private, public, other]
     classes, given = class_names_of(other, pool.data), None
     if victim is not None:
         model = paired(victim, pool, model_options).to(device)
@@ -67,7 +80,7 @@ def run_theft_lab(
     with timed(seconds, "train"):
         built = build_models(LabData(own, rest, classes, config), given, progress.part(0, 0.75))
     if output is not None:
-        save_models(built, Path(output))
+        save_models(built, Path(output), private.reading)
     suspects = {name: model for name, (model, _) in built.items() if name != "victim"}
     test = infer_ownership(
         suspects, private, public, testing, seal=seal, progress=progress.part(0.75, 1), spread=spread
@@ -80,6 +93,7 @@ def run_theft_lab(
         seconds=seconds | test.seconds,
         device=device_name(device),
         config=config,
+        reading=private.reading,
         models=models,
         test=test,
     )
@@ -100,8 +114,9 @@ def build_models(lab: LabData, victim: Built | None, progress: Progress = SILENT
     return built
 
 
-def save_models(built: dict[str, Built], folder: Path) -> None:
+def save_models(built: dict[str, Built], folder: Path, reading: Reading = UNSETTLED) -> None:
     for name, (model, plan) in built.items():
+        model = model.replace(reading=reading)
         if plan is not None:
             save_native(model, plan, folder / f"{name}.safetensors")
         elif name != "victim":
@@ -127,10 +142,10 @@ def describe_models(built: dict[str, Built], private: Labelled, public: Labelled
     return described
 
 
-def _unshared(other: Dataset, *sets: Dataset) -> Dataset:
+def _unshared(other: Dataset, private: Dataset, public: Dataset) -> Dataset:
     """A model that trained on some of the private examples would not be independent."""
     labels_of(other)
-    kept = ~np.isin(content_hashes(other), np.concatenate([content_hashes(data) for data in sets]))
+    kept = ~(copies_in(other, private) | copies_in(other, public))
     if kept.sum() < FEWEST_EXAMPLES:
         raise InputError(f"{other.name} must hold examples that are in neither the private nor the public set.")
     return other.take(kept)

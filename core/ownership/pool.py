@@ -1,6 +1,6 @@
 """The private and public examples as one set, in an order that says nothing of which is which."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,10 @@ from torch.nn import functional
 
 from core.base.errors import InputError
 from core.data.dataset import Dataset
+from core.data.identity import content_hashes, name_copies
+from core.data.images.levels import as_floats
 from core.ownership.config import FEWEST_EXAMPLES, OwnershipConfig
-from core.ownership.identity import class_names_of, content_hashes, labels_of
+from core.ownership.labels import class_names_of, labels_of
 
 SMALL_SIDE = 32
 GREATEST_IMBALANCE = 3
@@ -56,8 +58,10 @@ def shrink(x: Tensor, side: int) -> Tensor:
 
 
 def pool_sets(private: Dataset, public: Dataset, config: OwnershipConfig) -> Pool:
-    """Drop what the sets share, keep one of any related examples, sample large sets down, and sort by hash."""
-    public = matched_to(private, public)
+    """Drop what the sets share, keep one of any related examples, sample large sets down, and sort by hash.
+
+    The two sets must have been read together.
+    """
     if len(np.union1d(labels_of(private), labels_of(public))) < 2:
         raise InputError("All the examples have the same label. An ownership test needs two classes or more.")
     sets = (private, public)
@@ -83,31 +87,12 @@ def pool_sets(private: Dataset, public: Dataset, config: OwnershipConfig) -> Poo
         class_names=public.class_names,
         columns=private.columns,
         name=f"{private.name} and {public.name}",
-        notes=_notes(sets, unrelated, (len(first), len(second)), len(shared)),
+        notes=_notes(sets, unrelated, (len(first), len(second)), np.isin(hashes[1], shared)),
+        reading=private.reading,
     )
     positions = joined(*(np.arange(len(one)) if one.positions is None else one.positions for one in sets))[order]
     share = len(shared) / min(len(np.unique(own)) for own in hashes)
     return Pool(data, labels, order < len(first), joined(*hashes)[order], positions, len(shared), share)
-
-
-def matched_to(first: Dataset, second: Dataset) -> Dataset:
-    """`second` with the columns and class numbers of `first`. Its class names then cover both sets."""
-    if first.shape != second.shape:
-        shapes = [" × ".join(map(str, data.shape)) for data in (first, second)]
-        raise InputError(f"Examples are {shapes[0]} in {first.name} but {shapes[1]} in {second.name}.")
-    if first.columns and second.columns and first.columns != second.columns:
-        if set(first.columns) != set(second.columns):
-            odd = sorted(set(first.columns) ^ set(second.columns))[0]
-            raise InputError(f"The column {odd} is in only one of {first.name} and {second.name}.")
-        second = replace(second, x=second.x[:, [second.columns.index(column) for column in first.columns]])
-    if not (first.class_names and second.class_names):
-        names = first.class_names or second.class_names
-        if names and max(labels_of(first).max(), labels_of(second).max()) >= len(names):
-            raise InputError(f"Of {first.name} and {second.name}, one names fewer classes than the other numbers.")
-        return replace(second, class_names=names)
-    names = tuple(dict.fromkeys(first.class_names + second.class_names))
-    numbers = np.array([names.index(name) for name in second.class_names])
-    return replace(second, y=numbers[labels_of(second)], class_names=names)
 
 
 def _unrelated(data: Dataset, hashes: np.ndarray, generator: np.random.Generator) -> np.ndarray:
@@ -121,18 +106,18 @@ def _unrelated(data: Dataset, hashes: np.ndarray, generator: np.random.Generator
 
 def _same_type(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     if first.dtype != second.dtype:
-        first, second = (Dataset(values).tensor().numpy() for values in (first, second))
+        first, second = as_floats(first), as_floats(second)
     return np.concatenate([first, second])
 
 
 def _notes(
-    sets: tuple[Dataset, Dataset], unrelated: list[np.ndarray], used: tuple[int, int], shared: int
+    sets: tuple[Dataset, Dataset], unrelated: list[np.ndarray], used: tuple[int, int], copies: np.ndarray
 ) -> tuple[str, ...]:
     notes = [*sets[0].notes, *sets[1].notes]
-    if shared:
-        notes.append(f"Examples found in both sets were left out: {shared:,}.")
+    if copies.any():
+        notes.append(f"Left out, as found in both sets: {name_copies(sets[1], copies)} of {sets[1].name}.")
     if repeats := sum(map(len, sets)) - sum(map(len, unrelated)):
         notes.append(f"Examples that repeat another, or share its group, were left out: {repeats:,}.")
-    if 0 < sum(used) < sum(map(len, unrelated)) - 2 * shared:
+    if 0 < sum(used) < sum(map(len, unrelated)) - 2 * copies.sum():
         notes.append(f"The test drew {used[0]:,} private and {used[1]:,} public examples at random.")
     return tuple(dict.fromkeys(notes))

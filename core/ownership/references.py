@@ -11,6 +11,7 @@ from core.base.progress import Progress
 from core.base.records import Array, Record
 from core.base.result import fingerprint
 from core.base.seeds import derive
+from core.data.splits import assign_folds
 from core.ownership.config import OwnershipConfig
 from core.ownership.learners import designs, learn, margins
 from core.ownership.pool import Pool
@@ -67,15 +68,15 @@ def _key(pool: Pool, config: OwnershipConfig, *more: np.ndarray) -> str:
 
 
 def _stand_in(task: _Task, piece: tuple[np.ndarray, np.ndarray, int], progress: Progress) -> _Outputs:
-    lessons, asked, epochs = piece
+    trained_on, asked, epochs = piece
     device = choose_device(task.config.device)
-    x, labels = task.x[lessons].to(device), task.labels[lessons].to(device)
+    x, labels = task.x[trained_on].to(device), task.labels[trained_on].to(device)
     model = learn(designs(x.shape[1:], task.classes).plain, x, labels, epochs, derive(task.config.seed, 7), progress)
     return _Outputs(values=model.logits(task.x[asked]).numpy())
 
 
 def _folds(size: int, design: int, config: OwnershipConfig) -> np.ndarray:
-    return np.random.default_rng(derive(config.seed, design)).permutation(size) % FOLDS
+    return assign_folds(np.arange(size), FOLDS, derive(config.seed, design))
 
 
 def _held_out_margins(task: _Task, piece: tuple[int, int], progress: Progress) -> _Outputs:

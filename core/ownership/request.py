@@ -1,23 +1,18 @@
 """`netassay ownership` and `netassay theft-lab`, written down."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
-from core.base.files import home, locate, short_name
-from core.base.settings import POSITIONAL, Settings
-from core.data.options import DataOptions
+from core.base.files import home, short_name
+from core.base.settings import POSITIONAL, Prefix, Settings
+from core.data.options import DataOptions, SourceOptions
 from core.models.options import ModelOptions
 from core.ownership.config import SEAL_NAME, LabConfig, OwnershipConfig
 from core.ownership.result import LabResult, OwnershipResult
 from core.runs.request import Job, Request
 from core.runs.spread import Spread
-
-if TYPE_CHECKING:
-    from core.data.dataset import Dataset
-    from core.ownership.seal import Seal
 
 
 class Sets(Settings):
@@ -31,21 +26,7 @@ class Sets(Settings):
         description=f"The file from netassay split. By default, any {SEAL_NAME} beside the private data.",
     )
     data_options: DataOptions = DataOptions()
-
-    def load(self) -> "tuple[Dataset, Dataset, Seal | None]":
-        from core.data.load import load_data
-        from core.ownership.seal import Seal
-
-        private = load_data(self.private, self.data_options, part="train")
-        public = load_data(self.public, self.data_options, part="test")
-        path = locate(self.seal) if self.seal else self._seal_beside()
-        return private, public, Seal.read(path) if path else None
-
-    def _seal_beside(self) -> Path | None:
-        # A named set, such as mnist, is no file.
-        is_file = self.private.startswith("sample:") or Path(self.private).expanduser().exists()
-        path = locate(self.private).absolute().parent / SEAL_NAME if is_file else None
-        return path if path and path.is_file() else None
+    public_options: Annotated[SourceOptions, Prefix("public")] = SourceOptions()
 
 
 def keeping_references(spread: Spread) -> Spread:
@@ -74,19 +55,20 @@ class OwnershipRequest(Request):
     def run(self, job: Job) -> OwnershipResult:
         from core.ownership.api import infer_ownership
 
-        job.progress(0, "Reading the data")
-        private, public, seal = self.sets.load()
         return infer_ownership(
             self.suspects,
-            private,
-            public,
+            self.sets.private,
+            self.sets.public,
             self.config,
+            job.progress,
+            data_options=self.sets.data_options,
+            public_options=self.sets.public_options,
             victim=self.victim,
             controls=self.controls,
-            seal=seal,
+            seal=self.sets.seal,
             model_options=self.model_options,
-            queries_to=job.files / "queries.zip" if self.export_queries else None,
-            progress=job.progress,
+            export_queries=self.export_queries,
+            output=job.files,
             spread=keeping_references(job.spread),
         )
 
@@ -103,25 +85,26 @@ class TheftLabRequest(Request):
     sets: Sets
     other: str = Field(description="More labelled examples of the same kind, for the thieves and the honest rivals.")
     victim: str | None = Field(default=None, description="The model to steal. By default, one trained on the spot.")
+    other_options: Annotated[SourceOptions, Prefix("other")] = SourceOptions()
     config: LabConfig = LabConfig()
     model_options: ModelOptions = ModelOptions()
 
     def run(self, job: Job) -> LabResult:
-        from core.data.load import load_data
         from core.ownership.lab import run_theft_lab
 
-        job.progress(0, "Reading the data")
-        private, public, seal = self.sets.load()
         return run_theft_lab(
-            private,
-            public,
-            load_data(self.other, self.sets.data_options),
+            self.sets.private,
+            self.sets.public,
+            self.other,
             self.config,
+            job.progress,
+            data_options=self.sets.data_options,
+            public_options=self.sets.public_options,
+            other_options=self.other_options,
             victim=self.victim,
-            seal=seal,
+            seal=self.sets.seal,
             model_options=self.model_options,
             output=job.files,
-            progress=job.progress,
             spread=keeping_references(job.spread),
         )
 

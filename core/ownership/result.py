@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from core.base.records import Array, Record
 from core.base.result import Result
+from core.data.reading import UNSETTLED, Reading
 from core.ownership.config import LabConfig, Method, OwnershipConfig
 
 Verdict = Literal["used", "inconclusive", "withheld"]
@@ -77,6 +78,7 @@ class Judgement(Record):
 
 class OwnershipResult(Result):
     config: OwnershipConfig
+    reading: Reading = UNSETTLED
     suspects: list[Judgement]
     controls: list[Judgement]
     checks: list[Check]
@@ -143,6 +145,7 @@ class LabModel(Record):
 
 class LabResult(Result):
     config: LabConfig
+    reading: Reading = UNSETTLED
     models: list[LabModel]
     test: OwnershipResult
     """The default test on the stolen and the independent models."""

@@ -8,15 +8,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
-from scipy.sparse import coo_array, csgraph
 
 from core.base.errors import InputError
 from core.base.formats import FORMATS, opening_stored, require_known_format
 from core.base.settings import Settings
 from core.data.dataset import Dataset
-from core.data.load import Source, load_data
+from core.data.identity import content_hashes, related
+from core.data.load import load_data
+from core.data.options import AS_FOUND, DataOptions
+from core.data.reading import Reading
+from core.data.sources import Source
 from core.ownership.config import FEWEST_EXAMPLES, SplitConfig
-from core.ownership.identity import class_names_of, content_hashes, labels_of
+from core.ownership.labels import class_names_of, labels_of
 from core.ownership.result import SealStatus
 from core.ownership.statistics import groups_of
 
@@ -35,6 +38,8 @@ class Seal(Settings):
     public_share: float = Field(gt=0, lt=1)
     units: tuple[str, ...]
     """For each set of related examples, which stay on one side, their hashes in order with spaces between."""
+    reading: Reading | None = None
+    """How the examples were read before they were hashed. Format 1 has none."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -44,7 +49,7 @@ class Seal(Settings):
             return cls.model_validate_json(content)
 
     def content(self) -> bytes:
-        return self.model_dump_json(indent=0).encode()
+        return self.model_dump_json(indent=0, exclude={"reading"} if self.reading is None else None).encode()
 
     def digest(self) -> str:
         """The SHA-256 of the seal's file. Publishing it fixes the date by which the split existed."""
@@ -70,17 +75,20 @@ class Split(NamedTuple):
     """(N,), in the order of the source."""
 
 
-def split_data(source: Source, config: SplitConfig = SplitConfig()) -> Split:
+def split_data(source: Source, config: SplitConfig = SplitConfig(), *, data_options: DataOptions = AS_FOUND) -> Split:
     """Divide labelled data at random into a private set, to train on, and a public set, never to train on.
 
     Identical examples, and those of one group, stay on the same side.
     """
-    data = load_data(source)
+    data = load_data(source, data_options)
     contents = content_hashes(data)
     hashes = _labelled_hashes(data, contents)
-    units = sorted(" ".join(sorted(hashes[members])) for members in groups_of(_related(contents, data.groups)))
+    units = sorted(" ".join(sorted(hashes[members])) for members in groups_of(related(data, contents)))
     created = datetime.now(UTC).replace(microsecond=0)
-    seal = Seal(created=created, seed=config.seed, public_share=config.public_share, units=tuple(units))
+    reading = data.reading.for_sharing()
+    seal = Seal(
+        created=created, seed=config.seed, public_share=config.public_share, units=tuple(units), reading=reading
+    )
     public_units = round(config.public_share * len(units))
     if min(public_units, len(units) - public_units) < FEWEST_EXAMPLES:
         raise InputError(
@@ -110,13 +118,3 @@ def _labelled_hashes(data: Dataset, contents: np.ndarray) -> np.ndarray:
     names = class_names_of(data)
     pairs = zip(contents, labels_of(data), strict=True)
     return np.array([hashlib.sha256(f"{content}:{names[label]}".encode()).hexdigest() for content, label in pairs])
-
-
-def _related(contents: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """A number for each example, shared by all that are linked through equal contents or groups."""
-    same = np.unique(contents, return_inverse=True)[1]
-    if groups is None:
-        return same
-    group_nodes = len(same) + np.unique(groups, return_inverse=True)[1]
-    links = coo_array((np.ones(len(same)), (same, group_nodes)), shape=(2 * len(same),) * 2)
-    return csgraph.connected_components(links, directed=False)[1][same]

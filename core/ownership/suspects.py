@@ -12,6 +12,8 @@ from torch import Tensor, nn
 from core.base.errors import InputError
 from core.base.files import short_name
 from core.data.dataset import Dataset
+from core.data.labels import numbered_names
+from core.data.names import are_numbers
 from core.models.classifier import Classifier
 from core.models.load import ModelSource
 from core.models.options import ModelOptions
@@ -66,8 +68,13 @@ class Suspect:
         if values.ndim not in (1, 2) or len(values) != len(x):
             raise InputError(f"{self.name} answered {len(x)} queries with an array of shape {values.shape}.")
         values = values[:, 0] if values.shape[1:] == (1,) else values
-        read = as_logits if values.ndim == 2 else as_labels
-        return torch.from_numpy(read(values, self.class_names, self.name))
+        if values.ndim == 2:
+            return torch.from_numpy(as_logits(values, self.class_names, self.name))
+        labels = as_labels(values, self.class_names, self.name)
+        if values.dtype.kind in "iuf" and are_numbers(self.class_names) and np.array_equal(labels, values):
+            # It answers with positions, so a later 1 is the second class, even if the first is named 1.
+            self.class_names = numbered_names(len(self.class_names))
+        return torch.from_numpy(labels)
 
     def _finite(self, logits: Tensor) -> Tensor:
         if logits.isnan().any() or logits.isposinf().any():

@@ -12,8 +12,8 @@ from core.base.errors import InputError
 from core.base.progress import SILENT, Progress
 from core.base.result import fingerprint
 from core.data.dataset import Dataset
-from core.data.load import Source
 from core.data.options import AS_FOUND, DataOptions
+from core.data.sources import Source
 from core.models.classifier import Classifier
 from core.models.load import ModelSource
 from core.models.options import AS_SAVED, ModelOptions
@@ -65,6 +65,7 @@ def assess_robustness(
         seconds=dict(seconds),
         device=device_name(device),
         config=config,
+        reading=data.reading,
         model=model.name,
         data=data.name,
         class_names=names,

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from core.base.records import Array, Record
 from core.base.result import Result
+from core.data.reading import UNSETTLED, Reading
 from core.robustness.config import RobustnessConfig
 from core.robustness.weibull import Weibull
 
@@ -72,6 +73,7 @@ class InputScore(Record):
 
 class RobustnessResult(Result):
     config: RobustnessConfig
+    reading: Reading = UNSETTLED
     model: str
     data: str
     class_names: list[str]

@@ -1,13 +1,18 @@
 """The form for a new anomaly run."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from core.anomaly.config import AnomalyConfig
+from core.anomaly.detector_header import read_header
+from core.anomaly.needs import needs_of
 from core.anomaly.request import AnomalyRequest
 from core.anomaly.result import DETECTOR_FILE
+from core.data.reading import UNSETTLED
 from core.runs.run import SAMPLE_RUNS, runs_in
 from dashboard.shared.session import workspace
-from dashboard.shared.widgets.data_picker import pick_data
+from dashboard.shared.widgets.data_picker import choose_data, read_chosen
 from dashboard.shared.widgets.runs import run_button
 from dashboard.shared.widgets.settings import settings_form
 from dashboard.shared.widgets.uploads import upload, upload_name
@@ -46,31 +51,26 @@ def show() -> None:
         key="anomaly.way",
         persist_state="session",
     )
-    test, detector = None, None
+    detector = None
     if way == "One file":
-        data, options = pick_data("anomaly.data", default=NEW, samples=[PHOTOS])
-    elif way == "A saved detector":
-        left, right = st.columns(2, gap="medium")
-        with left:
-            detector = pick_detector()
-        with right:
-            data, options = pick_data("anomaly.new", "New data", default=NEW, samples=[PHOTOS], part="test")
+        chosen = [choose_data("anomaly.data", default=NEW, samples=[PHOTOS])]
     else:
         left, right = st.columns(2, gap="medium")
         with right:
-            test, options = pick_data("anomaly.new", "New data", default=NEW, samples=[PHOTOS], part="test")
+            chosen = [choose_data("anomaly.new", "New data", default=NEW, samples=[PHOTOS], part="test")]
         with left:
-            # Normal data need not have the label column.
-            unlabelled = options.model_copy(update={"label": None})
-            data, _ = pick_data(
-                "anomaly.normal",
-                "Normal data",
-                default=NORMAL,
-                samples=["sample:fashion-mnist"],
-                options=unlabelled,
-                part="train",
-            )
+            if way == "A saved detector":
+                detector = pick_detector()
+            else:
+                samples = ["sample:fashion-mnist"]
+                chosen.insert(
+                    0, choose_data("anomaly.normal", "Normal data", default=NORMAL, samples=samples, part="train")
+                )
     training = set(AnomalyConfig.model_fields) - {"false_alarm_rate", "normal", "device"}
     config = settings_form(AnomalyConfig, "anomaly", ("false_alarm_rate", "normal"), training if detector else ())
-    request = AnomalyRequest(data=data, test=test, detector=detector, config=config, data_options=options)
+    reading = read_header(Path(detector)).reading if detector else UNSETTLED
+    options = read_chosen(chosen, needs_of(config.normal), [reading])
+    request = AnomalyRequest(data=chosen[0].source, detector=detector, config=config, data_options=options.shared)
+    if len(chosen) > 1:
+        request = request.model_copy(update={"test": chosen[1].source, "test_options": options.others[0]})
     run_button(request, disabled=way == "A saved detector" and not detector)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from core.augmentation.folds import assign_folds
 from core.augmentation.labels import Teaching, plant_wrong_labels
+from core.data.splits import assign_folds
 from core.training.loop import Schedule, train
 from core.training.networks import Blueprint, build_network
 
@@ -51,7 +51,7 @@ class Toy:
     def with_wrong_labels(cls, share: float) -> "Toy":
         points, everyone = np.random.default_rng(0).uniform(-1, 1, (POINTS, 2)), np.arange(POINTS)
         given = plant_wrong_labels(_true_class(points), everyone, share, CLASSES, seed=0)
-        folds = assign_folds(given, None, FOLDS, seed=0)
+        folds = assign_folds(everyone, FOLDS, seed=0, kinds=given)
         # Networks learn the pattern before the exceptions, so teachers stop early.
         brief = Schedule(epochs=10, batch_size=POINTS, learning_rate=0.025)
         said = np.stack([_learn(points[folds != fold], given[folds != fold], points, brief) for fold in range(FOLDS)])

@@ -13,7 +13,9 @@ from dashboard.shared.options import Option, options_of
 def add_flags(parser: argparse.ArgumentParser, settings: type[Settings]) -> None:
     for option in options_of(settings):
         text = option.field.description or ""
-        if option.default not in (None, (), "") and option.kind is not bool:
+        if option.prefix:
+            text = f"As --{option.path[-1].replace('_', '-')}, for --{option.prefix} alone."
+        elif option.default not in (None, (), "") and option.kind is not bool:
             text += f" Default: {spelled(option, option.default)}."
         common: dict[str, Any] = {"help": text.replace("%", "%%"), "default": argparse.SUPPRESS}
         required = option.field.is_required()
@@ -25,9 +27,9 @@ def add_flags(parser: argparse.ArgumentParser, settings: type[Settings]) -> None
             parser.add_argument(flag(option), action=switch, **common)
         else:
             metavar = "|".join(map(str, option.choices)) or option.name.upper()
+            spellings = [flag(option), "-o"] if option.name == "output" else [flag(option)]
             parser.add_argument(
-                flag(option),
-                *["-o"] * (option.name == "output"),
+                *spellings,
                 action="extend" if option.many else "store",
                 type=partial(_parsed, option),
                 metavar=f"{metavar},..." if option.many else metavar,

@@ -7,11 +7,15 @@ from pathlib import Path
 import streamlit as st
 
 from core.base.errors import InputError
+from core.data.needs import TO_COMPARE
+from core.data.options import SourceOptions
+from core.data.reading import UNSETTLED
 from core.models.options import ModelOptions
 from core.ownership.config import ANSWER_SUFFIXES, LabConfig, OwnershipConfig, SplitConfig
 from core.ownership.request import OwnershipRequest, Sets, TheftLabRequest
 from dashboard.shared.session import workspace
-from dashboard.shared.widgets.data_picker import pick_data
+from dashboard.shared.widgets.data_choice import ChosenSource
+from dashboard.shared.widgets.data_picker import choose_data, pick_data, read_chosen
 from dashboard.shared.widgets.model_picker import pick_model, pick_models
 from dashboard.shared.widgets.runs import run_button
 from dashboard.shared.widgets.settings import settings_form
@@ -37,7 +41,7 @@ def show() -> None:
 
 
 def suspects_form() -> None:
-    sets = _sets()
+    sets, _ = _read_sets(*_choose_sets())
     left, right = st.columns(2)
     with right:
         hint = "The answers.csv from Export queries, filled in by a model that you cannot upload."
@@ -70,7 +74,7 @@ def suspects_form() -> None:
 
 def queries_form() -> None:
     st.caption("For a model behind an API: export what to ask it, then upload its answers under Test suspects.")
-    sets = _sets()
+    sets, _ = _read_sets(*_choose_sets())
     unused = ("method", "labels_only", "alpha", "compare", "walk_samples")
     config = settings_form(OwnershipConfig, "ownership", main=("budget",), omit=unused)
     run_button(OwnershipRequest(sets=sets, export_queries=True, config=config), label="Prepare the queries")
@@ -78,24 +82,34 @@ def queries_form() -> None:
 
 def lab_form() -> None:
     st.caption("Steal a model in six ways, train honest ones beside it, and see which the test catches on your data.")
-    sets = _sets()
+    chosen, seal = _choose_sets()
     left, right = st.columns(2)
     with left:
         hint = "More labelled examples of the same kind, for the thieves and the honest rivals."
-        other, _ = pick_data("ownership.other", "Other data", options=sets.data_options, help=hint)
+        other = choose_data("ownership.other", "Other data", help=hint)
+    sets, (other_options,) = _read_sets([*chosen, other], seal)
     victim, options = None, ModelOptions()
     with right:
         if st.toggle("Steal a model of mine", help="Otherwise the lab trains a victim on the private data."):
             victim, options = pick_model("ownership.victim", default=f"{_SAMPLE}victim", label="Your own model")
     config = settings_form(LabConfig, "theft-lab", main=("epochs", "independents", "regularised"))
-    run_button(TheftLabRequest(sets=sets, other=other, victim=victim, config=config, model_options=options))
+    run_button(
+        TheftLabRequest(
+            sets=sets,
+            other=other.source,
+            other_options=other_options,
+            victim=victim,
+            config=config,
+            model_options=options,
+        )
+    )
 
 
 def split_form() -> None:
     st.caption("Do this before you train. A random split, sealed in advance, is what convinces a third party.")
     left, right = st.columns(2)
     with left:
-        source, options = pick_data("ownership.whole", "Data to split")
+        source, options = pick_data("ownership.whole", "Data to split", needs=TO_COMPARE)
     config = settings_form(SplitConfig, "split", main=("public_share", "seed"))
     if not st.button("Split and seal", type="primary", icon=":material/lock:"):
         return
@@ -113,16 +127,15 @@ def split_form() -> None:
         st.download_button("split.zip", archive, "split.zip", on_click="ignore", icon=":material/download:")
 
 
-def _sets() -> Sets:
+def _choose_sets() -> tuple[list[ChosenSource], str | None]:
+    """The private and the public data, and the seal."""
     first, second, third = st.columns(3)
     with first:
         hint = Sets.model_fields["private"].description
-        private, options = pick_data("ownership.private", "Private data", default=_SETS[0], samples=_SETS, help=hint)
+        private = choose_data("ownership.private", "Private data", default=_SETS[0], samples=_SETS, help=hint)
     with second:
         hint = Sets.model_fields["public"].description
-        public, _ = pick_data(
-            "ownership.public", "Public data", default=_SETS[1], samples=_SETS, options=options, part="test", help=hint
-        )
+        public = choose_data("ownership.public", "Public data", default=_SETS[1], samples=_SETS, part="test", help=hint)
     with third:
         place = st.container()
         if stored := upload("Upload a seal", "other", "ownership.seal-upload", ["json"]):
@@ -130,7 +143,7 @@ def _sets() -> Sets:
         seals = {
             source: f"Yours: {Path(source).name} ({Path(source).parent.name[:6]})" for source in _uploads((".json",))
         }
-        titles = {"": "The sample's own" if private.startswith(_SAMPLE) else "None"} | seals
+        titles = {"": "The sample's own" if private.source.startswith(_SAMPLE) else "None"} | seals
         hint = "The seal.json from Make a sealed split. Without one, a verdict rests on your word."
         seal = place.selectbox(
             "Seal",
@@ -140,7 +153,19 @@ def _sets() -> Sets:
             help=hint,
             persist_state="session",
         )
-    return Sets(private=private, public=public, seal=seal if seal in seals else None, data_options=options)
+    return [private, public], seal if seal in seals else None
+
+
+def _read_sets(chosen: list[ChosenSource], seal: str | None) -> tuple[Sets, list[SourceOptions]]:
+    """The two sets with their options, and the options of any further source."""
+    readings = [UNSETTLED]
+    if seal:
+        from core.ownership.seal import Seal
+
+        readings.insert(0, Seal.read(Path(seal)).reading or UNSETTLED)
+    shared, (public_options, *further) = read_chosen(chosen, TO_COMPARE, readings)
+    private, public = chosen[0].source, chosen[1].source
+    return Sets(private=private, public=public, seal=seal, data_options=shared, public_options=public_options), further
 
 
 def _files(stored: Path) -> list[Path]:

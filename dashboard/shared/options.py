@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from core.base.settings import POSITIONAL, Settings
+from core.base.settings import POSITIONAL, Prefix, Settings
 
 S = TypeVar("S", bound=Settings)
 
@@ -23,14 +23,17 @@ class Option:
     choices: tuple[Any, ...]
     many: bool
     optional: bool
+    prefix: str = ""
+    """For one of a second source's options, the word for that source."""
 
     @property
     def name(self) -> str:
-        return self.path[-1]
+        return f"{self.prefix}_{self.path[-1]}" if self.prefix else self.path[-1]
 
     @property
     def title(self) -> str:
-        return self.field.title or self.name.replace("_", " ").capitalize()
+        title = self.field.title or self.path[-1].replace("_", " ").capitalize()
+        return f"{title} ({self.prefix} data)" if self.prefix else title
 
     @property
     def positional(self) -> bool:
@@ -50,7 +53,7 @@ class Option:
         return reduce(getattr, self.path, settings)
 
 
-def options_of(settings: type[Settings], path: tuple[str, ...] = ()) -> Iterator[Option]:
+def options_of(settings: type[Settings], path: tuple[str, ...] = (), prefix: str = "") -> Iterator[Option]:
     for name, field in settings.model_fields.items():
         kind: Any = field.annotation
         optional = NoneType in get_args(kind)
@@ -61,10 +64,11 @@ def options_of(settings: type[Settings], path: tuple[str, ...] = ()) -> Iterator
         if get_origin(kind) is Annotated:
             kind = get_args(kind)[0]
         if isinstance(kind, type) and issubclass(kind, Settings):
-            yield from options_of(kind, (*path, name))
+            words = [mark.word for mark in field.metadata if isinstance(mark, Prefix)]
+            yield from options_of(kind, (*path, name), words[0] if words else prefix)
         else:
             choices = get_args(kind) if get_origin(kind) is Literal else ()
-            yield Option((*path, name), field, kind, choices, many, optional)
+            yield Option((*path, name), field, kind, choices, many, optional, prefix)
 
 
 def build(settings: type[S], values: Mapping[str, Any]) -> S:
@@ -73,5 +77,5 @@ def build(settings: type[S], values: Mapping[str, Any]) -> S:
     for option in options_of(settings):
         level = reduce(lambda level, name: level.setdefault(name, {}), option.path[:-1], nested)
         if option.name in values:
-            level[option.name] = values[option.name]
+            level[option.path[-1]] = values[option.name]
     return settings.model_validate(nested)

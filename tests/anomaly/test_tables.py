@@ -144,7 +144,9 @@ def test_many_classes_need_to_be_told_which_is_normal(faulty):
     classes = faulty.assign(label=np.arange(300) % 3)
     unused = detect_anomalies(classes, config=QUICK)
     assert unused.labels is None and any("--normal" in note for note in unused.notes)
-    told = detect_anomalies(classes, classes, QUICK.model_copy(update={"normal": ("2",)}))
+    told = detect_anomalies(
+        classes, classes.assign(weight=classes.weight + 1e-3), QUICK.model_copy(update={"normal": ("2",)})
+    )
     assert told.labels[:3].tolist() == [1, 1, 0] and "Training left out 200 rows labelled as abnormal." in told.notes
 
 
@@ -178,8 +180,8 @@ def test_bad_input_gets_a_message(parcels, bars):
         ((parcels(50)[["depot"]],), {}, "nothing can be learnt"),
         ((np.eye(20, 3), np.eye(20, 4)), {}, "has 4 columns, but the training data had 3"),
         ((parcels(50).assign(label=1), parcels(5)), {}, "labelled as abnormal"),
-        ((parcels(50), bars(5)), {}, "cannot score images"),
-        ((parcels(50), parcels(5)), {"options": DataOptions(label="absent")}, "no column named absent"),
+        ((parcels(50), bars(5)), {}, "is a table, but data holds images"),
+        ((parcels(50), parcels(5)), {"data_options": DataOptions(label="absent")}, "no column named absent"),
         ((parcels(50), None, AnomalyConfig(normal=("ok",))), {}, "--normal needs labels"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -7,7 +7,6 @@ from scipy.special import softmax
 from sklearn.metrics import jaccard_score, top_k_accuracy_score
 
 from core.augmentation import labels, measures, regions
-from core.augmentation.folds import assign_folds
 from core.augmentation.gan import Generator, build_discriminator
 from core.augmentation.wording import Standings
 from core.base.seeds import borrowed_global_seed
@@ -90,17 +89,6 @@ def test_teachers_that_know_nothing_doubt_nothing():
     random = np.random.default_rng(0)
     teacher = softmax(random.normal(0, 1, (500, 4)), 1)
     assert labels.Teaching(random.integers(4, size=500), teacher, teacher, np.arange(500)).doubt().max() < 0.5
-
-
-@given(seeds, st.integers(2, 5))
-def test_folds_keep_groups_whole_and_classes_even(seed, count):
-    random = np.random.default_rng(seed)
-    kinds, groups = random.integers(3, size=60), random.integers(12, size=60) * 7
-    folds = assign_folds(kinds, groups, count, seed)
-    assert set(folds) == set(range(count))
-    assert all(len(set(folds[groups == group])) == 1 for group in groups)
-    alone = assign_folds(kinds, None, count, seed)
-    assert all(np.ptp(np.bincount(alone[kinds == kind], minlength=count)) <= 1 for kind in range(3))
 
 
 @given(seeds)

@@ -13,7 +13,7 @@ import torch
 from core.augmentation import training
 from core.augmentation.api import compare_augmentations
 from core.augmentation.config import Arm, AugmentConfig
-from core.augmentation.preparation import prepare
+from core.augmentation.preparation import prepare, read
 from core.augmentation.result import AugmentResult
 from core.augmentation.teachers import teacher_tasks
 from core.augmentation.transform import PatchesAndLabels
@@ -21,6 +21,7 @@ from core.base.errors import InputError
 from core.base.progress import Progress
 from core.data.dataset import Dataset
 from core.data.load import load_data
+from core.data.together import Input
 from core.models.load import load_model
 from core.runs.spread import Spread
 from dashboard.augmentation.charts import exhibits
@@ -139,8 +140,9 @@ def test_groups_stay_together_and_test_labels_stay_true():
 
 
 def test_a_test_set_is_matched_by_class_name():
-    test = replace(colours(30), y=2 - colours(30).y, class_names=NAMES[::-1])
-    assert np.array_equal(prepare(colours(), test, AugmentConfig()).labels[150:], colours(30).y)
+    test = replace(colours(30), x=colours(30).x // 2, y=2 - colours(30).y, class_names=NAMES[::-1])
+    sets = read(Input(colours()), Input(test), AugmentConfig())
+    assert np.array_equal(prepare(*sets, AugmentConfig()).labels[150:], colours(30).y)
 
 
 def test_a_broken_run_resumes_with_the_same_numbers(tmp_path, monkeypatch):
@@ -181,7 +183,8 @@ def test_no_network_learns_from_the_test_labels():
     labels = honest.labels.copy()
     labels[honest.testing] = (labels[honest.testing] + 1) % 3
     runs = [training.Training(each, Spread()).run(Progress()) for each in (honest, replace(honest, labels=labels))]
-    assert np.array_equal(*(run.students["best", 0.125][0].probabilities for run in runs))
+    first, second = (run.students["best", 0.125][0].weights for run in runs)
+    assert first and all(np.array_equal(first[name], second[name]) for name in first)
 
 
 def test_a_cluster_gives_the_same_numbers():
@@ -200,7 +203,7 @@ def test_a_cluster_gives_the_same_numbers():
         (replace(colours(), y=np.zeros(150, int)), {}, "same label"),
         (colours(12), {}, "at least 25"),
         (replace(colours(), x=colours().x[..., :8]), {}, "image-size"),
-        (replace(colours(), groups=np.arange(150) % 3), {}, "only 3 groups"),
+        (replace(colours(), groups=np.arange(150) % 3), {}, "only 3 unrelated"),
         (colours(), {"task": "segmentation"}, "no masks"),
         (colours(), {"network": "deeplabv3+"}, "not a network for classification"),
         (Dataset(np.zeros((40, 3), np.float32), np.arange(40) % 2), {}, "is a table"),

@@ -12,8 +12,9 @@ import torch
 import torchvision
 
 from core.base.errors import InputError
-from core.data.load import has_parts, is_table, load_data, load_table
+from core.data.load import load_data, load_table
 from core.data.options import DataOptions
+from core.data.sources import has_parts, is_table
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (5, 3, 6, 8), np.uint8)
 ROWS = np.arange(15.0).reshape(5, 3) / 4

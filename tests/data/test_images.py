@@ -13,8 +13,9 @@ from torchvision import transforms
 
 from core.base.errors import InputError
 from core.data import limits
-from core.data.load import has_parts, is_table, load_data, load_table
+from core.data.load import load_data, load_table
 from core.data.options import DataOptions
+from core.data.sources import has_parts, is_table
 
 GREY = np.arange(0, 240, 5, dtype=np.uint8).reshape(6, 8)
 

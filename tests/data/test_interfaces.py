@@ -31,7 +31,7 @@ def test_uploads_are_previewed_mended_and_deleted(visitor, tmp_path):
         Image.new("L", (28, 28)).save(path)
     (tmp_path / "weights.csv").write_text(AMBIGUOUS)
     visitor.open("robustness?new=1").upload("Upload data", *images)
-    assert "2 grey images of 28 × 28 pixels, with labels." in visitor.text
+    assert "2 grey images at the model's size, with labels." in visitor.text
     visitor.page.get_by_text(FOLD, exact=True).click()
     visitor.settle().click("Delete this upload")
     assert "2 grey images" not in visitor.text

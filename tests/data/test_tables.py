@@ -11,8 +11,10 @@ import pytest
 
 from core.base.errors import InputError
 from core.data import limits
-from core.data.load import column_names, has_parts, is_table, load_data, load_table
+from core.data.load import load_data, load_table
 from core.data.options import DataOptions
+from core.data.sources import has_parts, is_table
+from core.data.summary import column_names
 
 HEADER = ["id", "day", "city", "amount", "count", "label"]
 ROWS = [
@@ -234,7 +236,7 @@ def test_a_second_table_is_read_like_the_first(tmp_path):
     (tmp_path / "test.csv").write_text("room,t\n12,3.5\n")
     options = DataOptions(label="label")
     assert has_parts(tmp_path) and not has_parts(tmp_path, DataOptions(part="test"))
-    test = load_table(tmp_path, options, part="test", kinds=load_table(tmp_path, options).kinds)
+    test = load_table(tmp_path, options, part="test")
     assert (test.columns[0].categories, test.label) == (("12",), None)
 
 

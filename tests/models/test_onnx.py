@@ -233,7 +233,7 @@ def test_external_weights_are_not_read_from_elsewhere(split_file, tmp_path):
 def test_an_exported_classifier_keeps_its_preprocessing_and_names(tmp_path):
     network = nn.Sequential(Quantise(16), small_cnn())
     model = load_model(network, ModelOptions(input_shape=(3, 8, 8), mean=(0.4,), std=(0.2,), transpose=True))
-    model.class_names = tuple("abcde")
+    model = model.replace(class_names="abcde")
     export_onnx(model, tmp_path / "m.onnx")
     again, x = load_model(tmp_path / "m.onnx"), noise(7, 3, 8, 8)
     assert (again.class_names, again.preprocessing_known) == (model.class_names, True)

@@ -61,7 +61,7 @@ def test_a_files_own_preprocessing_is_doubted_only_for_a_large_gain(fashion, sha
     labels = fashion.y.copy()
     others = np.arange(len(labels)) >= share_helped * len(labels)
     labels[others] = np.random.default_rng(0).integers(10, size=others.sum())
-    check_preprocessing(model, fashion.tensor(), torch.tensor(labels), ModelOptions())
+    model, _ = check_preprocessing(model, fashion.tensor(), torch.tensor(labels))
     assert any("looks wrong" in note for note in model.notes) == doubted
 
 
@@ -128,7 +128,9 @@ class Coarse(nn.Module):
 
 def test_small_images_are_enlarged_for_a_network_that_was_trained_so(tmp_path, monkeypatch):
     monkeypatch.setattr(
-        architectures, "named", lambda name: [architectures.Architecture(name, Coarse, True, (1, 16, 16))]
+        architectures,
+        "named",
+        lambda name: [architectures.Architecture(name, Coarse, adaptable=True, shape=(1, 16, 16))],
     )
     torch.save({"conv.weight": torch.ones(1, 1, 1, 1), "fc.weight": torch.eye(2)}, tmp_path / "m.pt")
     y = np.arange(40) % 2

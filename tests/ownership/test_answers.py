@@ -14,7 +14,7 @@ from core.ownership.pool import pool_sets
 @pytest.fixture(scope="module")
 def queries(infer, tmp_path_factory):
     path = tmp_path_factory.mktemp("queries") / "queries.zip"
-    infer((), queries_to=path)
+    infer((), export_queries=True, output=path.parent)
     with zipfile.ZipFile(path) as archive:
         table = pd.read_csv(io.BytesIO(archive.read("queries.csv")), index_col="id")
         assert pd.read_csv(io.BytesIO(archive.read("answers.csv"))).id.tolist() == table.index.tolist()

@@ -8,9 +8,10 @@ import pytest
 
 from core.base.errors import InputError
 from core.data.dataset import Dataset
+from core.data.identity import content_hashes
+from core.data.together import Input
 from core.ownership.config import SplitConfig
-from core.ownership.identity import content_hashes
-from core.ownership.request import Sets
+from core.ownership.inputs import find_seal, read_sets
 from core.ownership.seal import Seal, check_seal, split_data
 from dashboard.cli.main import main
 
@@ -52,8 +53,8 @@ def test_an_image_has_one_hash_as_bytes_or_as_floats():
 
 
 def test_the_shipped_seal_still_matches():
-    private, public, seal = Sets(private="sample:ownership/private", public="sample:ownership/public").load()
-    assert check_seal(seal, private, public).state == "matches"
+    halves = [Input("sample:ownership/private"), Input("sample:ownership/public")]
+    assert read_sets(halves, find_seal(None, halves[0].source))[1].state == "matches"
 
 
 def test_the_command_keeps_the_users_rows_and_never_overwrites(private, tmp_path, capsys):
@@ -67,10 +68,9 @@ def test_the_command_keeps_the_users_rows_and_never_overwrites(private, tmp_path
     printed = json.loads(capsys.readouterr().out)
     assert printed["private"] + printed["public"] == 299
     assert printed["digest"] == hashlib.sha256((tmp_path / "out/seal.json").read_bytes()).hexdigest()
-    assert set(pd.read_csv(tmp_path / "out/public.csv").town) == {"Ås"}
-    paths = {side: str(tmp_path / f"out/{side}.csv") for side in ("private", "public")}
-    one, other, seal = Sets(**paths, data_options={"label": "kind"}).load()
-    assert check_seal(seal, one, other).state == "matches"
+    assert set(pd.read_csv(tmp_path / "out/public.csv", sep=";").town) == {"Ås"}
+    halves = [Input(tmp_path / f"out/{side}.csv") for side in ("private", "public")]
+    assert read_sets(halves, find_seal(None, halves[0].source))[1].state == "matches"
     assert main(command) == 2
 
 

@@ -6,9 +6,11 @@ import torch
 
 from core.base.errors import InputError
 from core.base.progress import SILENT
+from core.data.together import Input
 from core.ownership.api import infer_ownership, prepare
 from core.ownership.config import OwnershipConfig
 from core.ownership.fairness import check_likeness
+from core.ownership.inputs import read_sets
 from core.ownership.paper import PaperTest
 from core.ownership.pool import pool_sets
 from core.ownership.references import reference_margins
@@ -118,7 +120,8 @@ def test_repeats_and_groups_count_once(private, public):
 
 def test_classes_and_columns_are_matched_by_name(private, public):
     turned = replace(public, x=public.x[:, ::-1], columns=public.columns[::-1], y=2 - public.y)
-    pool = pool_sets(private, replace(turned, class_names=public.class_names[::-1]), CONFIG)
+    sets, _ = read_sets([Input(private), Input(replace(turned, class_names=public.class_names[::-1]))], None)
+    pool = pool_sets(*sets, CONFIG)
     assert pool.data.fingerprint() == pool_sets(private, public, CONFIG).data.fingerprint()
 
 
@@ -159,8 +162,8 @@ def test_bad_data_is_named(private, public):
     cases = {
         "no labels": replace(public, y=None),
         "needs 20": public.take(slice(5)),
-        "6 in data but 5": replace(public, x=public.x[:, :5], columns=()),
-        "column f": replace(public, columns=tuple("abcdez")),
+        "5 columns of numbers, but the other data has 6": replace(public, x=public.x[:, :5], columns=()),
+        "the other data has: f": replace(public, columns=tuple("abcdez")),
     }
     for cause, data in cases.items():
         with pytest.raises(InputError, match=cause):

@@ -1,12 +1,16 @@
 """What users stored with a released version opens in this one. Never regenerate the files in stored/."""
 
+import hashlib
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from core import AnomalyDetector, load_model
+from core import AnomalyDetector, Seal, load_model
 from core.base.exports import to_json
+from core.data.together import Input
+from core.ownership.inputs import read_sets
 from core.runs.catalogue import ANALYSES
 from core.runs.run import runs_in
 from dashboard.shared.command_line import command_line
@@ -45,3 +49,25 @@ def test_a_stored_detector_gives_the_scores_that_it_gave():
 
 def test_a_stored_student_loads():
     assert load_model(STORED / "augment/files/student.safetensors").class_names[0] == "T-shirt"
+
+
+@pytest.mark.parametrize(("name", "ending"), [("table", "csv"), ("images", "npz")])
+def test_a_seal_of_format_1_matches_and_keeps_its_digest(name, ending):
+    """The table's hashes cover a column, No, that is now taken for row numbers."""
+    folder = STORED / "format-1" / f"sealed-{name}"
+    halves = [Input(folder / f"{side}.{ending}") for side in ("private", "public")]
+    status = read_sets(halves, Seal.read(folder / "seal.json"))[1]
+    assert (status.state, status.digest) == ("matches", hashlib.sha256((folder / "seal.json").read_bytes()).hexdigest())
+    assert read_sets(halves[::-1], Seal.read(folder / "seal.json"))[1].state == "differs"
+
+
+def test_a_detector_of_format_1_goes_on_reading_times_in_utc():
+    folder = STORED / "format-1"
+    scores = AnomalyDetector.load(folder / "times.detector").decision_function(folder / "times.csv")
+    assert scores == pytest.approx(json.loads((folder / "times.json").read_text()), rel=1e-2)
+
+
+def test_a_detector_of_format_1_goes_on_reading_16_bits_up_to_65535():
+    detector = AnomalyDetector.load(STORED.parents[1] / "anomaly/fixtures/bars.detector")
+    frames = np.full((2, *detector.detector_.reading.image_shape), 4000, np.uint16)
+    assert detector.decision_function(frames) == pytest.approx(detector.decision_function(frames / 65535), rel=1e-4)

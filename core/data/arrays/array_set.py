@@ -1,8 +1,9 @@
 """Which of a source's arrays are the examples, labels and masks, and how their axes are laid out."""
 
-import math
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -10,11 +11,11 @@ from core.base.errors import InputError
 from core.data import limits
 from core.data.arrays.files import Stored
 from core.data.dataset import Dataset
-from core.data.images import pixels
-from core.data.images.masks import number_masks
+from core.data.images import depth, masks
+from core.data.images.raw import RawImages
 from core.data.labels import Labels, number_classes
-from core.data.options import DataOptions, Part
-from core.data.parts import choose_part
+from core.data.options import DataOptions
+from core.data.parts import IN_ORDER
 
 _ROLES = {
     "class_names": r"class names|classes|(label|target) names",
@@ -54,7 +55,7 @@ class ArraySet:
                 continue  # Beside x, an array such as x_mean is something else.
             if place[0] and place in keys:
                 raise InputError(f"{name} holds both {keys[place]} and {key}, and only one can be used. Remove one.")
-            arrays[place], keys[place] = array, key
+            arrays[place], keys[place] = Stored(array.shape, cache(array.read)), key
         if not any(role == "x" for role, _ in arrays):
             raise InputError(
                 f"{name} has no array named x. It holds {limits.some(list(stored)) or 'nothing'}. "
@@ -64,7 +65,7 @@ class ArraySet:
 
     @property
     def parts(self) -> list[str]:
-        return [part for part in ("train", "", "test", "val") if ("x", part) in self.arrays]
+        return [part for part in IN_ORDER if ("x", part) in self.arrays]
 
     @property
     def is_table(self) -> bool:
@@ -104,38 +105,55 @@ class ArraySet:
                 raise InputError(f"The labels of {self.name} have shape {y.shape}. Give one class for each example.")
             return y.argmax(axis=1), self.names("class_names")
         # All parts are numbered together, so that a class has one number even if a part lacks some.
-        others = [self.arrays.get(("y", other)) for other in self.parts if other != part]
-        codes, names = number_classes(np.concatenate([y, *(other.read().ravel() for other in others if other)]))
-        names = names or self.names("class_names")
-        if names and codes.max() >= len(names):
-            raise InputError(f"{self.name} has a label {codes.max()} but only {len(names)} class names.")
-        return codes[:total], names
+        labelled = [each for each in self.parts if ("y", each) in self.arrays]
+        labels = [self.arrays["y", each].read().ravel() for each in labelled]
+        try:
+            numbers, names = number_classes(labels, self.names("class_names"))
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from error
+        return numbers[labelled.index(part)], names
 
-    def dataset(self, options: DataOptions, wanted: Part | None) -> Dataset:
-        part, notes = choose_part(self.name, self.parts, wanted)
+    def rows(self, part: str) -> Dataset:
         x = self.examples(part)
-        if self.is_table:
-            x = x.reshape(len(x), -1).astype(np.float32)
-        else:
-            x = _on_white(pixels.unit_range(_channels_first(x, ("y", part) not in self.arrays), options.pixel_range))
+        return self._with_labels(x.reshape(len(x), -1).astype(np.float32), part)
+
+    def raw(self, part: str, options: DataOptions, limit: int | None, masked: bool) -> RawImages:
+        """A part's images. Their masks are read only if `masked`."""
+        x = self.images(part)
+        data, storage = self._with_labels(x, part), depth.storage_of(x)
+        # Bytes need no look at the other parts.
+        arrays = [x] if storage == "8-bit" else [self.examples(each) for each in self.parts]
+        extremes = depth.joined(depth.extremes_of(array, depth.storage_of(array)) for array in arrays)
+        levels: masks.Levels = Counter()
+        if masked and (own := self._masks(part)) is not None:
+            data = replace(data, masks=_masks_like(own, x), mask_names=self.names("mask_names"))
+            for values in (own if each == part else self._masks(each) for each in self.parts):
+                levels.update({} if values is None else masks.levels_of(values))
+        return RawImages(data.limited(limit), [storage], extremes, levels, options.pixel_range, self.has_alpha(part))
+
+    def has_alpha(self, part: str) -> bool:
+        """A fourth channel that is mostly opaque or clear is transparency, and not a band of a multispectral image."""
+        x = self.images(part)
+        return x.shape[1] == 4 and bool(np.isin(x[:, 3], (0, 1, 255)).mean() >= 0.5)
+
+    def images(self, part: str) -> np.ndarray:
+        return _channels_first(self.examples(part), ("y", part) not in self.arrays)
+
+    def _masks(self, part: str) -> np.ndarray | None:
+        """Segmentation sets often call their masks y."""
+        y = self.arrays.get(("y", part))
+        role = "y" if ("masks", part) not in self.arrays and y and len(y.shape) > 2 else "masks"
+        if (role, part) not in self.arrays:
+            return None
+        values = self.beside(role, part, len(self.images(part)))
+        return None if values is None else masks.whole_values(values)
+
+    def _with_labels(self, x: np.ndarray, part: str) -> Dataset:
         y, class_names = self.labels(part, len(x)) or (None, ())
-        # Segmentation sets often call their masks y.
-        masks = self.beside("masks" if y is not None or ("masks", part) in self.arrays else "y", part, len(x))
         groups = self.beside("groups", part, len(x))
-        if masks is not None:
-            masks, mask_notes = number_masks(_masks_like(masks, x))
-            notes += mask_notes
-        return Dataset(
-            x,
-            y,
-            masks,
-            None if groups is None else np.unique(groups, return_inverse=True)[1],
-            class_names=class_names,
-            mask_names=self.names("mask_names"),
-            columns=self.names("columns"),
-            name=self.name,
-            notes=tuple(notes),
-        )
+        if groups is not None:
+            groups = np.unique(groups, return_inverse=True)[1]
+        return Dataset(x, y, groups=groups, class_names=class_names, columns=self.names("columns"), name=self.name)
 
 
 def _channels_first(x: np.ndarray, single: bool) -> np.ndarray:
@@ -144,44 +162,8 @@ def _channels_first(x: np.ndarray, single: bool) -> np.ndarray:
     return x.transpose(0, 3, 1, 2) if x.shape[1] not in (1, 3) and x.shape[3] <= min(4, x.shape[1]) else x
 
 
-def _on_white(x: np.ndarray) -> np.ndarray:
-    """A fourth channel that is mostly opaque or clear is transparency, and not a band of a multispectral image."""
-    white = 255 if x.dtype == np.uint8 else 1
-    if x.shape[1] != 4 or np.isin(x[:, 3], (0, white)).mean() < 0.5:
-        return x
-    blended = white - (white - x[:, :3]) * (x[:, 3:] / np.float32(white))
-    return blended.round().astype(np.uint8) if x.dtype == np.uint8 else blended
-
-
-def _masks_like(masks: np.ndarray, x: np.ndarray) -> np.ndarray:
+def _masks_like(values: np.ndarray, x: np.ndarray) -> np.ndarray:
     shape = (len(x), *x.shape[2:])
-    if [side for side in masks.shape if side > 1] != [side for side in shape if side > 1]:
-        raise InputError(f"The masks have shape {masks.shape}, but the images need {shape}.")
-    return masks.reshape(shape)
-
-
-def framed(data: Dataset, frame: pixels.Frame) -> Dataset:
-    """Images that are in memory already, at the size and with the channels that are wanted."""
-    size = (data.shape[2], data.shape[1])
-    frame = frame.settle([size], data.shape[0], len(data))
-    if frame.size != size:
-        masks = None if data.masks is None else pixels.resize_planes(data.masks, frame, nearest=True)
-        data = replace(data, x=pixels.resize_planes(data.x, frame), masks=masks)
-        data = data.noting(*pixels.resizing_note(True, frame))
-    x, notes = pixels.with_channels(data.x, frame.channels)
-    return replace(data, x=np.require(x, requirements=["C", "W"])).noting(*notes)
-
-
-def rows_as(data: Dataset, shape: tuple[int, ...] | None, options: DataOptions) -> Dataset:
-    """Rows checked against the input that a model wants. Rows of pixels become images."""
-    if shape is None or data.shape == shape:
-        return data
-    if data.shape[0] != math.prod(shape):
-        wanted = f"{shape[0]} numbers a row" if len(shape) == 1 else f"images of {' × '.join(map(str, shape))} values"
-        raise InputError(
-            f"The model takes {wanted}, but {data.name} has {limits.count(data.shape[0], 'column')} of numbers"
-            + (f": {limits.some(data.columns)}" if data.columns else "")
-            + ". Choose the columns with --label, --ignore-columns and --number-columns."
-        )
-    x = pixels.unit_range(data.x, options.pixel_range).reshape(-1, *shape)
-    return replace(data, x=x, columns=()).noting("Each row was read as an image, channel by channel and line by line.")
+    if [side for side in values.shape if side > 1] != [side for side in shape if side > 1]:
+        raise InputError(f"The masks have shape {values.shape}, but the images need {shape}.")
+    return values.reshape(shape)

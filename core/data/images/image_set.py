@@ -1,10 +1,13 @@
-"""Image files, decoded once each at the size that is wanted."""
+"""Image files, read and decoded once each, at the size that is wanted."""
 
 import os
 import warnings
+from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -12,86 +15,163 @@ from PIL import Image
 from core.base.errors import InputError
 from core.data import limits
 from core.data.dataset import Dataset
-from core.data.entries import Entry
-from core.data.images import pixels
+from core.data.entries import Entry, in_memory
+from core.data.images import depth, masks, pixels
 from core.data.images.layout import Example
-from core.data.images.masks import mask_values, number_masks
+from core.data.images.raw import RawImages
 from core.data.labels import choose, number_classes
-from core.data.options import DataOptions, Part
-from core.data.parts import choose_part
+from core.data.options import DataOptions
+from core.data.parts import IN_ORDER
 
 _SURVEYED = 64
+"""Enough files for a steady median size, and few enough to open at once. Not tuned."""
 _THREADED_PIXELS = 100 * 100
 """Smaller images spend their time in Python, where threads only get in each other's way."""
+_SPECK = pixels.Frame((1, 1))
+"""For a file that is read only to see what values it holds."""
 
 
-@dataclass(frozen=True)
+class Survey(NamedTuple):
+    sizes: list[pixels.Size]
+    channels: int
+    has_deep_pixels: bool
+
+
+class _Picture(NamedTuple):
+    values: np.ndarray
+    extremes: depth.Extremes
+    size: pixels.Size
+    """The file's own."""
+
+
+@dataclass
 class ImageSet:
     name: str
     examples: list[Example]
     notes: list[str]
+    _pictures: dict[int, tuple[pixels.Frame, _Picture]] = field(default_factory=dict)
+    """What has been decoded so far, by position. A run may ask twice: for a sample, and then for more."""
 
-    @property
-    def parts(self) -> set[str]:
-        return {example.part for example in self.examples}
+    @cached_property
+    def parts(self) -> list[str]:
+        found = {example.part for example in self.examples}
+        return [part for part in IN_ORDER if part in found]
 
-    def dataset(self, options: DataOptions, wanted: Part | None, frame: pixels.Frame, limit: int | None) -> Dataset:
-        part, part_notes = choose_part(self.name, self.parts, wanted)
-        members = np.flatnonzero([example.part == part for example in self.examples])
-        y, class_names = self._labels(members) if options.image_labels == "auto" else (None, ())
-        kept = choose(len(members), limit, y)
-        chosen = [self.examples[position] for position in members[kept]]
-        sizes, channels = self._survey()
-        frame = frame.settle(sizes, channels, len(chosen))
-        mask_names = self._mask_names()
-        masked = any(example.mask is not None for example in self.examples)
+    def members(self, part: str) -> np.ndarray:
+        return np.flatnonzero([example.part == part for example in self.examples])
 
-        read = partial(_read, frame=frame, mask_names=mask_names, masked=masked)
-        if np.prod(sizes, axis=1).mean() < _THREADED_PIXELS:
-            decoded = list(map(read, chosen))
-        else:
-            with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
-                decoded = list(threads.map(read, chosen))
-        pictures, drawn, originals = zip(*decoded, strict=True)
-
-        x, channel_notes = pixels.with_channels(pixels.stack(pictures), frame.channels)
-        masks = np.stack(drawn) if masked else None
-        masks, mask_notes = (masks, []) if masks is None or mask_names else number_masks(masks)
-        resized = pixels.resizing_note(any(size != frame.size for size in originals), frame)
-        # An image of no stated group is a group by itself.
-        groups = [example.group or f"/{example.image.name}" for example in chosen]
-        return Dataset(
-            x,
-            None if y is None else y[kept],
-            masks,
-            np.unique(groups, return_inverse=True)[1] if any(example.group for example in chosen) else None,
-            class_names=class_names,
-            mask_names=mask_names,
-            names=tuple(example.image.name for example in chosen),
-            name=self.name,
-            notes=(*part_notes, *self.notes, *resized, *channel_notes, *mask_notes),
-        ).drawn_from(len(members), kept)
-
-    def _labels(self, members: np.ndarray) -> tuple[np.ndarray | None, tuple[str, ...]]:
-        """All parts are numbered together, so that a class has one number even if a part lacks some."""
-        labelled = np.array([example.label is not None for example in self.examples])
-        if not labelled[members].any():
-            return None, ()
-        if not labelled[members].all():
-            raise InputError(f"{self.examples[members[labelled[members].argmin()]].image.name} has no class.")
-        codes, names = number_classes([example.label for example in self.examples if example.label is not None])
-        return codes[(labelled.cumsum() - 1)[members]], names
-
-    def _survey(self) -> tuple[list[pixels.Size], int]:
-        """The sizes of a few images from all parts, so that the parts and any `limit` share one size."""
-        sizes, channels = [], 1
+    @cached_property
+    def survey(self) -> Survey:
+        """From a few images of all parts, so that the parts and any `limit` share one size."""
+        sizes, channels, deep = [], 1, False
         for example in self.examples[:: -(-len(self.examples) // _SURVEYED)]:
+            example.image = in_memory(example.image)
             # Pillow warns of a huge image just before it is refused in plainer words.
             with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
                 image = pixels.open_image(example.image)
-            sizes.append(pixels.upright_size(image))
-            channels = max(channels, min(3, len(image.getbands())))
-        return sizes, channels
+            with limits.reading(example.image.name, "an image"):
+                deep |= pixels.storage_in(image) != "8-bit"
+                sizes.append(pixels.upright_size(image))
+                channels = channels if pixels.is_grey(image) else 3
+        return Survey(sizes, channels, deep)
+
+    def raw(self, part: str, options: DataOptions, frame: pixels.Frame, limit: int | None, masked: bool) -> RawImages:
+        """A part's examples. Their masks are read only if `masked`."""
+        members = self.members(part)
+        y, class_names = self._labels(part) if options.image_labels == "auto" else (None, ())
+        kept = choose(len(members), limit, y)
+        raw = self.decoded(members[kept].tolist(), frame, masked)
+        chosen = [self.examples[position] for position in members[kept]]
+        # An image of no stated group is a group by itself.
+        groups = [example.group or f"/{example.image.name}" for example in chosen]
+        data = replace(
+            raw.data,
+            y=None if y is None else y[kept],
+            groups=np.unique(groups, return_inverse=True)[1] if any(example.group for example in chosen) else None,
+            class_names=class_names,
+            notes=(*self.notes, *raw.data.notes),
+        )
+        return replace(raw, data=data.drawn_from(len(members), kept), stated=options.pixel_range)
+
+    def decoded(self, chosen: list[int], frame: pixels.Frame, masked: bool) -> RawImages:
+        """The pixels and masks at these positions, and the values that occur anywhere in the source."""
+        self._decode(chosen, frame)
+        if self.survey.has_deep_pixels:
+            self._decode([position for position in range(len(self.examples)) if position not in self._pictures], _SPECK)
+        pictures = [self._pictures[position][1] for position in chosen]
+        data = Dataset(
+            pixels.stack([picture.values for picture in pictures]),
+            names=tuple(self.examples[position].image.name for position in chosen),
+            name=self.name,
+            notes=tuple(pixels.resizing_note(any(picture.size != frame.size for picture in pictures), frame)),
+        )
+        storages = [storage for picture in pictures for storage in picture.extremes]
+        raw = RawImages(data, storages, depth.joined(picture.extremes for _, picture in self._pictures.values()))
+        if not masked or all(example.mask is None for example in self.examples):
+            return raw
+        return self._with_masks(raw, chosen, frame)
+
+    def _decode(self, positions: list[int], frame: pixels.Frame) -> None:
+        new = [
+            position for position in positions if position not in self._pictures or self._pictures[position][0] != frame
+        ]
+        found = self._map(lambda position: _picture(self.examples[position].image, frame), new)
+        self._pictures |= {position: (frame, picture) for position, picture in zip(new, found, strict=True)}
+
+    def _with_masks(self, raw: RawImages, chosen: list[int], frame: pixels.Frame) -> RawImages:
+        names = self._mask_names()
+        drawn = self._map(partial(self._mask, frame=frame, names=names), chosen)
+        if names:
+            return replace(
+                raw, data=replace(raw.data, masks=np.stack([mask.values for mask in drawn]), mask_names=names)
+            )
+        others = sorted(set(range(len(self.examples))) - set(chosen))
+        found = drawn + self._map(partial(self._mask, frame=_SPECK, names=names), others)
+        if masks.needs_colours(found):
+            found = [mask.as_colours() for mask in found]
+        levels: masks.Levels = Counter()
+        for mask in found:
+            levels.update(mask.levels)
+        values = np.stack([mask.values for mask in found[: len(chosen)]])
+        return replace(raw, data=replace(raw.data, masks=values), mask_levels=levels)
+
+    def _mask(self, position: int, frame: pixels.Frame, names: tuple[str, ...]) -> masks.MaskValues:
+        assert frame.size is not None
+        example, name = self.examples[position], self.examples[position].image.name
+        if example.mask is None:
+            return masks.MaskValues(np.zeros(frame.size[::-1], np.uint8), Counter({0: 1}))
+        size = self._pictures[position][1].size if position in self._pictures else None
+        with limits.reading(f"The mask of {name}", "an image"):
+            if isinstance(example.mask, Entry):
+                mask = pixels.upright(pixels.open_image(example.mask))
+            else:
+                assert size is not None
+                mask = example.mask.draw(name, size, names)
+            if size and mask.size != size:
+                raise InputError(f"{name} has {pixels.describe(size)}, but its mask has {pixels.describe(mask.size)}.")
+            whole = masks.mask_values(mask)
+            values = np.asarray(pixels.resize(Image.fromarray(whole), frame, nearest=True))
+            return masks.MaskValues(values, masks.levels_of(whole), masks.palette_of(mask))
+
+    def _map(self, work: Callable, positions: list[int]) -> list:
+        if np.prod(self.survey.sizes, axis=1).mean() < _THREADED_PIXELS:
+            return list(map(work, positions))
+        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
+            return list(threads.map(work, positions))
+
+    def _labels(self, part: str) -> tuple[np.ndarray | None, tuple[str, ...]]:
+        """All parts are numbered together, so that a class has one number even if a part lacks some."""
+        labels: dict[str, list[str]] = {}
+        for example in self.examples:
+            if example.label is not None:
+                labels.setdefault(example.part, []).append(example.label)
+        if part not in labels:
+            return None, ()
+        if unlabelled := next((e for e in self.examples if e.part == part and e.label is None), None):
+            raise InputError(f"{unlabelled.image.name} has no class.")
+        labelled_parts = [each for each in self.parts if each in labels]
+        numbers, names = number_classes([labels[each] for each in labelled_parts])
+        return numbers[labelled_parts.index(part)], names
 
     def _mask_names(self) -> tuple[str, ...]:
         annotations = [e.mask for e in self.examples if e.mask is not None and not isinstance(e.mask, Entry)]
@@ -102,22 +182,8 @@ class ImageSet:
         return class_names(annotations)
 
 
-def _read(
-    example: Example, frame: pixels.Frame, mask_names: tuple[str, ...], masked: bool
-) -> tuple[np.ndarray, np.ndarray | None, pixels.Size]:
-    """An example's picture, its mask, and the size that it had."""
-    name = example.image.name
-    image = pixels.open_image(example.image)
-    with limits.reading(name, "an image"):
+def _picture(entry: Entry, frame: pixels.Frame) -> _Picture:
+    image = pixels.open_image(entry)
+    with limits.reading(entry.name, "an image"):
         size = pixels.upright_size(image)
-        picture = pixels.decode(image, frame)
-    if example.mask is None:
-        return picture, np.zeros(picture.shape[:2], np.uint8) if masked else None, size
-    with limits.reading(f"The mask of {name}", "an image"):
-        if isinstance(example.mask, Entry):
-            mask = pixels.upright(pixels.open_image(example.mask))
-        else:
-            mask = example.mask.draw(name, size, mask_names)
-        if mask.size != size:
-            raise InputError(f"{name} has {pixels.describe(size)}, but its mask has {pixels.describe(mask.size)}.")
-        return picture, mask_values(pixels.resize(mask, frame, nearest=True)), size
+        return _Picture(*pixels.decode(image, entry, frame), size)

@@ -10,7 +10,7 @@ from functools import lru_cache
 from core.base.errors import InputError
 from core.data import limits
 from core.data.entries import Entry, stem_of
-from core.data.labels import usual_spellings
+from core.data.names import usual_spellings
 from core.data.tables.header import HEAD_ROWS, find_separator, split_lines
 from core.data.text import decode
 

@@ -11,7 +11,9 @@ from PIL import ExifTags, Image, ImageOps
 from core.base.errors import InputError
 from core.data import limits
 from core.data.entries import Entry
-from core.data.images.levels import as_floats
+from core.data.images.deep_colour import as_low_bytes, is_deep_colour
+from core.data.images.depth import Extremes, extremes_of
+from core.data.reading import Storage
 
 Size = tuple[int, int]
 """Width and height, in Pillow's order."""
@@ -19,7 +21,9 @@ Size = tuple[int, int]
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
 """Pillow hands some other formats to outside programs, which must never see an upload."""
 _MIXED_SIZE_SIDE = 512
+"""The largest side that any method trains at."""
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+"""ITU-R BT.601, as in Pillow."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,13 @@ class Frame:
         raise InputError(f"The model takes rows of {self.values} numbers, but the data are images of {describe(size)}.")
 
 
+@dataclass(frozen=True, slots=True)
+class Page(Entry):
+    """One page of a TIFF file."""
+
+    number: int
+
+
 def describe(size: Size) -> str:
     return f"{size[0]} × {size[1]} pixels"
 
@@ -66,6 +77,8 @@ def open_image(entry: Entry) -> Image.Image:
     with limits.reading(entry.name, "an image"):
         try:
             image = Image.open(io.BytesIO(entry.read()), formats=_FORMATS)
+            if isinstance(entry, Page):
+                image.seek(entry.number)
         except Image.DecompressionBombError:
             raise InputError(f"{entry.name} is too large: the limit is {limits.IMAGE_PIXELS:,} pixels.") from None
     limits.check(entry.name, image.width * image.height, limits.IMAGE_PIXELS, "pixels")
@@ -87,13 +100,29 @@ def upright(image: Image.Image) -> Image.Image:
     return image
 
 
-def decode(image: Image.Image, frame: Frame) -> np.ndarray:
-    """(H, W) or (H, W, 3) at the frame's size: uint8, or float32 in [0, 1] if the file has more than 8 bits."""
+def storage_in(image: Image.Image) -> Storage:
+    if image.mode == "F":
+        return "float"
+    return "deep" if image.mode.startswith("I") or is_deep_colour(image) else "8-bit"
+
+
+def decode(image: Image.Image, entry: Entry, frame: Frame) -> tuple[np.ndarray, Extremes]:
+    """(H, W) or (H, W, 3) at the frame's size: uint8, or the file's own values as float32 if it is deeper."""
     assert frame.size is not None
-    # A JPEG decodes much faster at a half, a quarter or an eighth. Twice the final size keeps the resizing smooth.
-    enough = math.ceil(2 * max(frame.size) / (frame.crop or 1))
-    image.draft(None, (enough, enough))
-    return np.asarray(resize(_grey_or_colour(upright(image)), frame))
+    storage = storage_in(image)
+    if storage == "8-bit":
+        # A JPEG decodes much faster at a half, a quarter or an eighth. Twice the final size keeps the resizing smooth.
+        enough = math.ceil(2 * max(frame.size) / (frame.crop or 1))
+        image.draft(None, (enough, enough))
+        picture = np.asarray(resize(_grey_or_colour(upright(image)), frame))
+        return picture, extremes_of(picture, storage)
+    if is_deep_colour(image):
+        high, low = (np.asarray(upright(half), np.float32) for half in (image, as_low_bytes(open_image(entry))))
+        planes = (256 * high + low).transpose(2, 0, 1)[:3]
+    else:
+        planes = np.asarray(upright(image), np.float32)[None]
+    resized = np.stack([np.asarray(resize(Image.fromarray(plane), frame)) for plane in planes], -1)
+    return resized[..., 0] if len(planes) == 1 else resized, extremes_of(planes, storage)
 
 
 def resize(image: Image.Image, frame: Frame, nearest: bool = False) -> Image.Image:
@@ -108,16 +137,17 @@ def resize(image: Image.Image, frame: Frame, nearest: bool = False) -> Image.Ima
     return image.resize(frame.size, Image.Resampling.NEAREST if nearest else Image.Resampling.BICUBIC, box)
 
 
+def is_grey(image: Image.Image) -> bool:
+    if image.mode == "P":
+        palette = np.reshape(image.getpalette() or [], (-1, 3))
+        return bool((palette == palette[:, :1]).all())
+    return image.mode in ("1", "L", "LA", "F") or image.mode.startswith("I")
+
+
 def _grey_or_colour(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):
-        return Image.fromarray(np.asarray(image, np.float32) / 65535)
-    if image.mode == "F":
-        return Image.fromarray(unit_range(np.asarray(image)))
-    palette = np.reshape(image.getpalette() or [], (-1, 3)) if image.mode == "P" else None
-    is_grey = image.mode in ("1", "L", "LA") or (palette is not None and (palette == palette[:, :1]).all())
+    mode = "L" if is_grey(image) else "RGB"
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    mode = "L" if is_grey else "RGB"
     return image if image.mode == mode else image.convert(mode)
 
 
@@ -127,9 +157,8 @@ def stack(pictures: Sequence[np.ndarray]) -> np.ndarray:
     deep = any(picture.dtype != np.uint8 for picture in pictures)
     x = np.empty((len(pictures), channels, *pictures[0].shape[:2]), np.float32 if deep else np.uint8)
     for slot, picture in zip(x, pictures, strict=True):
-        planes = picture.transpose(2, 0, 1) if picture.ndim == 3 else picture
-        slot[:] = as_floats(planes) if deep else planes
-    return x.clip(0, 1, out=x) if deep else x
+        slot[:] = picture.transpose(2, 0, 1) if picture.ndim == 3 else picture
+    return x
 
 
 def with_channels(x: np.ndarray, channels: int | None) -> tuple[np.ndarray, list[str]]:
@@ -159,24 +188,5 @@ def resizing_note(resized: bool, frame: Frame) -> list[str]:
     return [f"Images were {how} to {describe(frame.size)}."] if resized else []
 
 
-def unit_range(x: np.ndarray, ends: tuple[float, ...] = ()) -> np.ndarray:
-    """Pixels as uint8, or as float32 in [0, 1]. `ends` are the values of black and white, if the user gave them."""
-    if x.dtype == np.uint8 and not ends:
-        return x
-    low, high = float(x.min()), float(x.max())
-    if not math.isfinite(low + high):
-        raise InputError("The images hold NaN or infinite pixels.")
-    # Interpolation and rounding overshoot white a little.
-    usual = 1 if high <= 1.01 else 65535 if x.dtype.kind in "iu" and high > 255 else 255
-    black, white = ends or (0, usual)
-    slack = (white - black) / 100
-    # Floats that stop far short of 255 are more likely rescaled than a whole set of nearly black pictures.
-    if low < black - slack or high > white + slack or (not ends and x.dtype.kind == "f" and 1.01 < high < 16):
-        raise InputError(
-            f"The pixels run from {low:.4g} to {high:.4g}, which is not "
-            + (f"within {black:g} to {white:g}." if ends else "0 to 1 or 0 to 255.")
-            + " Save the images without normalising them, or give black and white, as in --pixel-range=-1,1."
-        )
-    if (black, white) == (0, 255) and np.array_equal(whole := x.clip(0, 255).astype(np.uint8), x):
-        return whole
-    return ((x.astype(np.float32) - black) / (white - black)).clip(0, 1)
+def is_resizing_note(note: str) -> bool:
+    return note.startswith("Images were resized")

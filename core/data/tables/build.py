@@ -1,115 +1,186 @@
-"""From a file's cells to a typed table."""
+"""From the cells of a run's sources to typed tables, with each column decided once for all of them."""
 
-import re
-from dataclasses import replace
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from core.base.errors import InputError
 from core.data import limits
-from core.data.entries import PARQUET, WORKBOOKS, Entry, stem_of
-from core.data.options import DataOptions, Decimal, Kind
-from core.data.tables import delimited, sheets
-from core.data.tables.columns import Words, from_numbers, from_words, left_out
-from core.data.tables.dates import timestamps_as_seconds
-from core.data.tables.gather import Content, Gatherer, gather
-from core.data.tables.grid import Cells
-from core.data.tables.table import FEATURE_KINDS, Column, Table
-
-_LABEL_NAME = re.compile(r"labels?|(is[ _]?)?(anomaly|outlier|fraud)|class|target", re.IGNORECASE)
-_MOST_CLASSES = 1000
-
-
-def read_cells(entry: Entry, options: DataOptions) -> Cells:
-    if entry.suffix in WORKBOOKS:
-        return sheets.read_workbook(entry, options)
-    if entry.suffix in PARQUET:
-        return sheets.read_parquet(entry)
-    return sheets.read_arff(entry, options) if entry.suffix == ".arff" else delimited.read_delimited(entry, options)
+from core.data.entries import stem_of
+from core.data.names import match_names
+from core.data.needs import Needs
+from core.data.options import Decimal, Kind
+from core.data.reading import ColumnReading, Reading
+from core.data.tables.ambiguity import AmbiguousCellsError
+from core.data.tables.columns import ColumnCells, guess_kind, numbers_as_categories, read_column
+from core.data.tables.gather import Content, gather
+from core.data.tables.header import MISSING
+from core.data.tables.identifiers import is_named_as_id, numbers_as_identifiers
+from core.data.tables.label_column import as_label
+from core.data.tables.table import FEATURE_KINDS, SCORE_COLUMNS, Column, Table, TableSource, left_out
+from core.data.tables.words import Words
 
 
-def make_table(cells: Cells, options: DataOptions, like: dict[str, Kind] | None = None) -> Table:
-    """Type every column. `like` gives the kinds that columns had in another table, and may name absent ones."""
-    chosen = _resolve(cells, options.chosen_kinds(), strict=like is None)
-    kinds = cells.kinds | (like or {})
-    if "label" in chosen.values():
-        kinds = {name: "ignored" if kind == "label" else kind for name, kind in kinds.items()}
-    kinds |= chosen
-    notes = list(cells.notes)
-    gatherers, length = gather(cells, cells.usual_decimal if options.decimal == "auto" else options.decimal, notes)
-    contents = [gatherer.finish(kinds.get(name)) for name, gatherer in zip(cells.columns, gatherers, strict=True)]
-    mark = _table_mark(cells, gatherers, contents)
-    columns = [
-        _column(name, content, kinds.get(name), mark, options, notes)
-        for name, content in zip(cells.columns, contents, strict=True)
-    ]
-    if "label" not in kinds.values():
-        _find_label(columns, set(chosen) | set(like or ()), notes)
-    unused = [
-        f"{c.name} ({c.reading})" for c in columns if c.kind not in (*FEATURE_KINDS, "label") and c.name not in kinds
-    ]
-    notes += [f"Not used as features: {limits.some(unused)}."] if unused else []
-    return Table(
-        stem_of(cells.name), tuple(columns), length, lambda: cells.batches([]), tuple(notes), cells.class_names
-    )
+@dataclass
+class _Draft:
+    """One source on its way to a Table. Its columns are keyed by their names in the Reading."""
+
+    source: TableSource
+    keys: list[str]
+    cells: dict[str, ColumnCells] = field(default_factory=dict)
+    columns: dict[str, Column] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    length: int = 0
 
 
-def _resolve(cells: Cells, chosen: dict[str, Kind], strict: bool) -> dict[str, Kind]:
-    """The user's choices under the columns' own names. Letter case matters only where two columns differ in it."""
-    names = {name.casefold(): name for name in cells.columns} | {name: name for name in cells.columns}
-    resolved = {}
+class _Given(NamedTuple):
+    """What is known of the columns before their cells are looked at, by name."""
+
+    settled: dict[str, ColumnReading]
+    declared: dict[str, Kind]
+
+
+def make_tables(sources: Sequence[TableSource], reading: Reading, needs: Needs) -> list[Table]:
+    """A table for each source. What `reading` leaves open is decided by the first source that can tell."""
+    names = [column.name for column in reading.columns]
+    drafts = [_Draft(source, _add_names(source.cells.columns, names)) for source in sources]
+    given = _given(drafts, names, reading)
+    for draft in drafts:
+        _gather(draft, given)
+    settled = {name: _settle(name, [draft for draft in drafts if name in draft.cells], given) for name in names}
+    if not any(source.options.no_label for source in sources):
+        _find_labels(drafts, settled, given, needs)
+    reading = reading.model_copy(update={"columns": tuple(settled.values())})
+    return [_finished(draft, settled, reading) for draft in drafts]
+
+
+def _add_names(headings: list[str], names: list[str]) -> list[str]:
+    """Each heading's name in the Reading. Those that are new are added to `names`."""
+    keys: dict[str, None] = {}
+    for heading, place in zip(headings, match_names(headings, names), strict=True):
+        if place is None or names[place] in keys or (names[place] != heading and names[place] in headings):
+            names.append(heading)
+            place = -1
+        keys[names[place]] = None
+    return list(keys)
+
+
+def _given(drafts: list[_Draft], names: list[str], reading: Reading) -> _Given:
+    """The user's choices overrule the Reading, and both overrule what the files declare."""
+    declared: dict[str, Kind] = {}
+    chosen: dict[str, Kind] = {}
+    for draft in reversed(drafts):
+        cells = draft.source.cells
+        declared |= {key: cells.kinds[h] for key, h in zip(draft.keys, cells.columns, strict=True) if h in cells.kinds}
+        wanted = draft.source.options.chosen_kinds()
+        for (name, kind), place in zip(wanted.items(), match_names(list(wanted), names), strict=True):
+            if place is None:
+                raise InputError(f"{cells.name} has no column named {name}. It has {limits.some(cells.columns, 30)}.")
+            chosen[names[place]] = kind
+    settled = {name: ColumnReading(name=name, kind="label") for name, kind in declared.items() if kind == "label"}
+    settled |= {column.name: column for column in reading.columns if column.why != "empty"}
+    if "label" in chosen.values() or any(draft.source.options.no_label for draft in drafts):
+        for name, column in settled.items():
+            if column.kind == "label":
+                chosen.setdefault(name, "ignored")
     for name, kind in chosen.items():
-        if found := names.get(name) or names.get(" ".join(name.split()).casefold()):
-            resolved[found] = kind
-        elif strict:
-            raise InputError(f"{cells.name} has no column named {name}. It has {limits.some(cells.columns, 30)}.")
-    return resolved
+        if name not in settled or settled[name].kind != kind:
+            settled[name] = ColumnReading(name=name, kind=kind)
+    return _Given(settled, declared)
 
 
-def _table_mark(cells: Cells, gatherers: list[Gatherer], contents: list[Content]) -> Decimal | None:
-    """The decimal mark that the table's unmistakable numbers agree on."""
-    marks: set[Decimal] = {g.style for g in gatherers if g.style is not None and g.style != "whole"}
+def _gather(draft: _Draft, given: _Given) -> None:
+    cells, options = draft.source.cells, draft.source.options
+    draft.notes += cells.notes
+    usual = cells.usual_decimal if options.decimal == "auto" else options.decimal
+    gatherers, draft.length = gather(cells, usual, draft.notes)
+    contents = []
+    for key, gatherer in zip(draft.keys, gatherers, strict=True):
+        kind = given.settled[key].kind if key in given.settled else given.declared.get(key)
+        contents.append(gatherer.finish(kind, ("",) if cells.declared_missing else MISSING))
+    shown: set[Decimal] = {g.style for g in gatherers if g.style is not None and g.style != "whole"}
+    mark = _table_mark(shown, contents, cells.usual_decimal)
+    for key, heading, content in zip(draft.keys, cells.columns, contents, strict=True):
+        declared, unit = cells.categories.get(heading, ()), cells.units.get(heading, "")
+        draft.cells[key] = ColumnCells(heading, content, options, mark, declared, unit, draft.notes)
+
+
+def _table_mark(marks: set[Decimal], contents: list[Content], usual: Decimal | None) -> Decimal | None:
+    """The decimal mark that the table's unmistakable numbers agree on. `marks` are those of its bare numbers."""
     texts = [content for content in contents if isinstance(content, Words) and content.are_numbers]
     marks = marks.union(*(words.numerals.marks for words in texts))
     if len(marks) == 1:
         return marks.pop()
     commas = any((words.numerals.ambiguous & words.matching(",")).any() for words in texts)
-    return None if marks or commas else cells.usual_decimal
+    return None if marks or commas else usual
 
 
-def _column(
-    name: str,
-    content: Content,
-    kind: Kind | None,
-    mark: Decimal | None,
-    options: DataOptions,
-    notes: list[str],
-) -> Column:
-    if kind in ("ignored", "id", "text"):
-        return left_out(name, kind, "as chosen")
-    if isinstance(content, Words):
-        return from_words(name, content, kind, mark, options, notes)
-    if isinstance(content, np.ndarray):
-        if kind == "date":
-            raise InputError(f"The column {name} holds plain numbers. Write its dates as in 2024-02-01.")
-        return from_numbers(name, content, kind, notes)
-    return from_numbers(name, timestamps_as_seconds(content), kind or "date", notes, "dates")
+def _settle(name: str, drafts: list[_Draft], given: _Given) -> ColumnReading:
+    """Read one column in every source that has it."""
+    if name in given.settled:
+        return _read_all(drafts, given.settled[name])
+    filled = [draft for draft in drafts if not draft.cells[name].is_empty]
+    declared = given.declared.get(name)
+    if name.removesuffix("_before") in SCORE_COLUMNS:
+        return _read_all(drafts, ColumnReading(name=name, kind="ignored", why="written by netassay"))
+    if not filled:
+        return _read_all(drafts, ColumnReading(name=name, kind="ignored", why="empty"))
+    kind, why = (declared, "") if declared and declared != "text" else guess_kind(filled[0].cells[name], bool(declared))
+    settled = _read_all(drafts, ColumnReading(name=name, kind=kind, why=why))
+    if kind != "number" or settled.unit or filled[0].source.is_array or (declared and not is_named_as_id(name)):
+        return settled
+    parts = [draft.columns[name].values for draft in filled]
+    if identifiers := numbers_as_identifiers(name, parts, is_first=filled[0].keys[0] == name):
+        return _read_all(drafts, ColumnReading(name=name, kind=identifiers[0], why=identifiers[1]))
+    return settled
 
 
-def _find_label(columns: list[Column], settled: set[str], notes: list[str]) -> None:
-    """Make a label of the column that is named like one: as a feature, it would hand the answers to the method."""
-    candidates = []
-    for place, column in enumerate(columns):
-        is_y = column.name.lower() == "y"
-        if column.name not in settled and (is_y or _LABEL_NAME.fullmatch(column.name)):
-            if column.kind == "number" and not np.nansum(column.values % 1):
-                column = from_numbers(column.name, column.values, "category", [])
-            # y is also the name of a coordinate.
-            if column.kind == "category" and len(column.categories) <= (2 if is_y else _MOST_CLASSES):
-                candidates.append((len(column.categories) > 2, -place, column))
-    for rank, (_, place, column) in enumerate(sorted(candidates, key=lambda candidate: candidate[:2])):
-        if rank:
-            columns[-place] = left_out(column.name, "ignored", "named like a label")
-        else:
-            columns[-place] = replace(column, kind="label")
-            notes.append(f"The column “{column.name}” was taken to hold the labels, and is not a feature.")
+def _read_all(drafts: list[_Draft], settled: ColumnReading) -> ColumnReading:
+    """A source whose cells could be read in two ways waits until the others have had their say."""
+    name, waiting = settled.name, []
+    for draft in drafts:
+        try:
+            draft.columns[name], settled = read_column(draft.cells[name], settled)
+        except AmbiguousCellsError:
+            waiting.append(draft)
+    for draft in waiting:
+        draft.columns[name], settled = read_column(draft.cells[name], settled)
+    return settled
+
+
+def _find_labels(drafts: list[_Draft], settled: dict[str, ColumnReading], given: _Given, needs: Needs) -> None:
+    """In each source without a label, take the likeliest column for it. Any other candidate is left out."""
+    for draft in drafts:
+        if any(column.kind == "label" for column in draft.columns.values()):
+            continue
+        open_names = [name for name in draft.keys if name not in given.settled]
+        labels = {name: as_label(draft.columns[name]) for name in open_names}
+        candidates = {name: label for name, label in labels.items() if label and needs.is_label(label)}
+        # Two values are likelier than more, and the last column than an earlier one.
+        ranked = sorted(candidates, key=lambda name: (len(candidates[name].categories) > 2, -draft.keys.index(name)))
+        for name in ranked:
+            kind: Kind = "label" if name == ranked[0] else "ignored"
+            why = "" if kind == "label" else "named like a label"
+            settled[name] = settled[name].model_copy(update={"kind": kind, "why": why})
+            for other in drafts:
+                if name in other.columns:
+                    other.columns[name] = _as_kind(other.columns[name], kind, why)
+        if ranked:
+            draft.notes.append(
+                f"The column “{draft.columns[ranked[0]].name}” was taken to hold the labels, and is not a feature."
+            )
+
+
+def _as_kind(column: Column, kind: Kind, why: str) -> Column:
+    if kind != "label":
+        return left_out(column.name, kind, why)
+    return numbers_as_categories(column, kind) if column.kind == "number" else column.as_kind(kind)
+
+
+def _finished(draft: _Draft, settled: dict[str, ColumnReading], reading: Reading) -> Table:
+    columns = tuple(draft.columns[key] for key in draft.keys)
+    guessed = [(column, settled[key].why) for key, column in zip(draft.keys, columns, strict=True)]
+    if unused := [f"{column.name} ({why})" for column, why in guessed if why and column.kind not in FEATURE_KINDS]:
+        draft.notes.append(f"Not used as features: {limits.some(unused)}.")
+    notes = tuple(dict.fromkeys(draft.notes))
+    return Table(stem_of(draft.source.cells.name), columns, draft.length, draft.source, notes, reading)

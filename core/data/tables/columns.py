@@ -1,178 +1,238 @@
-"""What kind of thing one column holds."""
+"""One column of one source, read as far as its Reading is settled, and guessed where it is not."""
 
-import re
-import unicodedata
+from collections import Counter
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from core.base.errors import InputError
 from core.data import limits
-from core.data.labels import usual_spellings
+from core.data.names import match_names, usual_spellings
 from core.data.options import DataOptions, Decimal, Kind
-from core.data.tables import dates
-from core.data.tables.header import MISSING
-from core.data.tables.numbers import Numerals
-from core.data.tables.table import Column
+from core.data.reading import MOST_SPELLINGS, ColumnReading
+from core.data.tables import dates, units
+from core.data.tables.ambiguity import AmbiguousCellsError
+from core.data.tables.gather import Content
+from core.data.tables.identifiers import words_as_identifiers
+from core.data.tables.table import Column, left_out
+from core.data.tables.words import Words
 
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|index|idx|row|unnamed:? [01]|#)|.*[a-z](Id|ID)")
-_WITH_UNIT = re.compile(r"-?[\d.,]+ ?((?:[^\W\d]|°)[\w/]{0,5})")
-_MOST = 0.8
-"""The share of filled cells that must be numbers or dates for the rest to count as slips."""
-_FEW_CATEGORIES = 20
-_NO_VALUES = np.empty(0)
+_SHARE_AT_MOST = 2
+"""Bare numbers that are mostly larger cannot be what percentages were read as."""
 
 
 @dataclass(frozen=True)
-class Words:
-    """A column of text as its distinct cells, each of which is examined once."""
+class ColumnCells:
+    """One source's cells under one heading, and what the rest of that source says about them."""
 
-    distinct: pa.Array
-    codes: np.ndarray
+    name: str
+    content: Content
+    options: DataOptions
+    mark: Decimal | None
+    """The decimal mark of the rest of the table, if it shows one."""
+    declared: tuple[str, ...]
+    """The values that the file declares."""
+    unit: str
+    """The unit that the file gives for the whole column."""
+    notes: list[str]
 
-    @classmethod
-    def of(cls, cells: pa.ChunkedArray) -> "Words":
-        encoded = cells.fill_null("").combine_chunks().dictionary_encode()
-        distinct = encoded.dictionary
-        # Accents can be stored in two ways, and digits and letters in two widths.
-        if not pc.all(pc.string_is_ascii(distinct)).as_py():
-            distinct = pa.array([unicodedata.normalize("NFKC", text) for text in distinct.to_pylist()])
-        tidied = pc.utf8_trim(distinct, " \t\r\n\0\u200b\ufeff").dictionary_encode()
-        return cls(tidied.dictionary, tidied.indices.to_numpy()[encoded.indices.to_numpy()])
-
-    def without_unit(self) -> "tuple[Words, str]":
-        """Cells such as 12 kg and 7.5 kg as bare numbers, if they all end alike; and that ending."""
-        match = _WITH_UNIT.fullmatch(self.distinct[self.filled.argmax()].as_py())
-        if not match or not self.matching(rf"\d ?{re.escape(match[1])}$")[self.filled].all():
-            return self, ""
-        bare = Words(pc.replace_substring_regex(self.distinct, rf"(\d) ?{re.escape(match[1])}$", r"\1"), self.codes)
-        return (bare, match[1]) if bare.are_numbers else (self, "")
-
-    @cached_property
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.codes, minlength=len(self.distinct))
-
-    @cached_property
-    def filled(self) -> np.ndarray:
-        return ~self.among(MISSING)
-
-    @cached_property
-    def numerals(self) -> Numerals:
-        return Numerals.parse(self.distinct)
-
-    def among(self, words: tuple[str, ...]) -> np.ndarray:
-        return pc.is_in(pc.utf8_lower(self.distinct), pa.array(words)).to_numpy(zero_copy_only=False)
-
-    def matching(self, pattern: str) -> np.ndarray:
-        return pc.match_substring_regex(self.distinct, pattern).to_numpy(zero_copy_only=False)
-
-    def mostly(self, which: np.ndarray) -> bool:
-        return bool(self.counts[which].sum() >= max(1, _MOST * self.counts[self.filled].sum()))
-
-    @cached_property
-    def are_numbers(self) -> bool:
-        """Digits padded with zeros to one length, such as postcodes, are names and not amounts."""
-        if not self.mostly(self.matching(r"^\PL{0,4}(\pL{0,3}\PL*\d|(?i:inf))") & self.filled):
-            return False
-        lengths = pc.binary_length(self.distinct).to_numpy()[self.filled]
-        padded = lengths.min() == lengths.max() > 3 and self.mostly(self.matching(r"^\d+$"))
-        return not (padded and self.matching(r"^0\d").any()) and self.mostly(self.numerals.readable)
-
-    def first(self, which: np.ndarray) -> str:
-        row = which[self.codes].argmax()
-        return f"“{self.distinct[self.codes[row]].as_py():.40}” in row {row + 1:,}"
+    @property
+    def is_empty(self) -> bool:
+        if isinstance(self.content, Words):
+            return not self.content.filled.any() and not self.declared
+        if isinstance(self.content, np.ndarray):
+            return not np.isfinite(self.content).any()
+        return self.content.null_count == len(self.content)
 
 
-def left_out(name: str, kind: Kind, reading: str) -> Column:
-    return Column(name, kind, _NO_VALUES, reading)
+def guess_kind(cells: ColumnCells, is_text: bool) -> tuple[Kind, str]:
+    """What a filled column appears to hold, and why if it is no feature. `is_text` if its file says so."""
+    words = cells.content
+    if not isinstance(words, Words):
+        return ("number" if isinstance(words, np.ndarray) else "date"), ""
+    if not is_text:
+        if words.are_numbers:
+            return "number", ""
+        if dates.look_like_dates(words):
+            return "date", ""
+        if dates.look_like_clocks(words) or units.Amounts.of(words, expected=False).are_in_one_measure:
+            return "number", ""
+    return words_as_identifiers(cells.name, words) or ("category", "")
 
 
-def from_numbers(name: str, values: np.ndarray, kind: Kind | None, notes: list[str], how: str = "numbers") -> Column:
-    """A column of float64, as the `kind` that was asked for, or else as what it appears to be."""
-    if (infinite := np.isinf(values)).any():
-        notes.append(f"In {name}, {limits.count(infinite.sum(), 'infinite value')} read as missing.")
-        values = np.where(infinite, np.nan, values)
-    missing = int(np.isnan(values).sum())
-    if kind is None and missing == len(values):
-        return left_out(name, "ignored", "empty")
-    if kind is None and not missing and (values[:100] % 1 == 0).all():
-        counts_rows = len(values) >= _FEW_CATEGORIES and values[0] in (0, 1) and (np.diff(values) == 1).all()
-        if counts_rows or (_ID_NAME.fullmatch(name) and not (values % 1).any()):
-            distinct = len(np.unique(values))
-            if distinct > min(_FEW_CATEGORIES, len(values) / 2):
-                return left_out(name, "id", "row numbers" if counts_rows else "identifiers")
-            kind = "category"
-    if kind in ("category", "label"):
-        distinct_values, codes = np.unique(values, return_inverse=True)
-        names = tuple(repr(value + 0).removesuffix(".0") for value in distinct_values.tolist() if value == value)
-        return _categories(name, kind, np.where(np.isnan(values), -1, codes), names)
-    column = Column(name, "date" if kind == "date" else "number", values, how, missing=missing)
-    return replace(column, reading=f"{how}, all the same") if column.constant else column
+def read_column(cells: ColumnCells, settled: ColumnReading) -> tuple[Column, ColumnReading]:
+    """The column as the settled kind, and its Reading with whatever these cells add to it."""
+    if settled.kind == "number":
+        return _numbers(cells, settled)
+    if settled.kind == "date":
+        return _dates(cells, settled)
+    if settled.kind in ("category", "label"):
+        return _categories(cells, settled)
+    return left_out(cells.name, settled.kind, settled.why or "as chosen"), settled
 
 
-def from_words(
-    name: str, words: Words, kind: Kind | None, mark: Decimal | None, options: DataOptions, notes: list[str]
-) -> Column:
-    """A column of text. `mark` is the decimal mark of the rest of the table, if it shows one."""
-    if kind is None and not words.filled.any():
-        return left_out(name, "ignored", "empty")
-    words, unit = words.without_unit() if kind in (None, "number") else (words, "")
-    all_numbers = words.are_numbers and words.numerals.readable[words.filled].all()
-    if kind == "number" or (kind is None and words.are_numbers) or (kind in ("category", "label") and all_numbers):
-        values, how = _numbers(name, words, mark, options)
-        how += f", in {unit}" if unit else ""
-    elif kind == "date" or (kind is None and words.mostly(dates.look_like_dates(words.distinct))):
-        (values, how), kind = dates.read_dates(name, words.distinct, options.date_order), "date"
+def _numbers(cells: ColumnCells, settled: ColumnReading) -> tuple[Column, ColumnReading]:
+    name, content, how = cells.name, cells.content, "numbers"
+    unit, mark, written = settled.unit or cells.unit, cells.mark, ""
+    if isinstance(content, np.ndarray):
+        values = content
+    elif not isinstance(content, Words):
+        values, how = dates.timestamps_as_seconds(content), "dates, as seconds"
+    elif dates.look_like_clocks(content):
+        hours = _with_slips(cells, content, dates.clock_seconds(content) / 3600, "number")
+        how, written, unit = "durations", "h", unit or "h"
+        values = units.converted(name, hours, written, unit, cells.notes)
     else:
-        return _names(name, words, kind, notes)
-    slips = np.isnan(values) & words.filled
-    if slips.any():
-        noun = "date" if kind == "date" else "number"
-        if np.isnan(values).all():
-            raise InputError(f"The column {name} should hold {noun}s, but has none: see {words.first(slips)}.")
-        cells = limits.count(words.counts[slips].sum(), "cell")
-        notes.append(f"In {name}, {cells} held no {noun} and counted as missing, such as {words.first(slips)}.")
-    return from_numbers(name, values[words.codes], kind, notes, how)
+        amounts = units.Amounts.of(content, expected=bool(unit))
+        written = amounts.usual_unit or ("%" if content.matching("%$").any() else "")
+        unit = unit or written
+        values, mark, how = _parsed(cells, amounts.bare, settled.decimal)
+        values = _with_slips(cells, content, values * _factors(cells, content, amounts, unit), "number")
+    if not written:
+        values = _in_unit(cells, values, unit)
+    if (infinite := np.isinf(values)).any():
+        cells.notes.append(f"In {name}, {limits.count(infinite.sum(), 'infinite value')} read as missing.")
+        values = np.where(infinite, np.nan, values)
+    if unit:
+        how += ", 50% as 0.5" if unit == "%" else f", in {unit}"
+    column = Column(name, "number", values, how, missing=int(np.isnan(values).sum()))
+    if column.constant:
+        column = replace(column, reading=f"{how}, all the same")
+    return column, _with(settled, unit=unit, decimal=settled.decimal or mark)
 
 
-def _numbers(name: str, words: Words, mark: Decimal | None, options: DataOptions) -> tuple[np.ndarray, str]:
-    numerals = words.numerals
-    if options.decimal != "auto":
-        mark = options.decimal
+def _parsed(cells: ColumnCells, words: Words, settled: Decimal | None) -> tuple[np.ndarray, Decimal | None, str]:
+    """A number for each distinct cell, the decimal mark, and a phrase for it."""
+    numerals, mark = words.numerals, cells.mark or settled
+    if cells.options.decimal != "auto":
+        mark = cells.options.decimal
     elif len(numerals.marks) == 1:
         (mark,) = numerals.marks
     if mark is None and numerals.ambiguous.any():
-        raise InputError(
-            f"In the column {name}, {words.first(numerals.ambiguous)} could have a decimal mark or a thousands "
+        raise AmbiguousCellsError(
+            f"In the column {cells.name}, {words.first(numerals.ambiguous)} could have a decimal mark or a thousands "
             "separator. Set the decimal mark: --decimal point or --decimal comma."
         )
     how = "numbers with a decimal comma" if mark == "comma" and words.matching(",").any() else "numbers"
-    return numerals.values(mark or "point"), how + (", 50% as 0.5" if words.matching("%$").any() else "")
+    return numerals.values(mark or "point"), mark, how
 
 
-def _names(name: str, words: Words, kind: Kind | None, notes: list[str]) -> Column:
-    # Among names, "none" is an answer and not a gap.
-    named = words.filled | words.among(("none",))
-    distinct, filled = int(named.sum()), int(words.counts[named].sum())
-    if kind is None and distinct > filled / 2 and (distinct > _FEW_CATEGORIES or _ID_NAME.fullmatch(name)):
-        is_prose = words.counts[words.matching(r"\s")].sum() > filled / 2
-        return left_out(name, "text", "free text") if is_prose else left_out(name, "id", "identifiers")
-    texts = words.distinct.filter(named).to_pylist()
-    spelled = usual_spellings(texts, words.counts[named].tolist())
+def _factors(cells: ColumnCells, words: Words, amounts: units.Amounts, unit: str) -> np.ndarray:
+    factors = amounts.factors(unit)
+    foreign = np.isnan(factors) | (words.matching("%$") & (unit != "%"))
+    if (foreign := foreign & amounts.bare.numerals.readable).any():
+        raise InputError(
+            f"The column {cells.name} is in {unit}, which {words.first(foreign)} cannot be turned into. "
+            "Write the column in one unit, or ignore it."
+        )
+    if (converted := np.nan_to_num(factors, nan=1) != 1).any():
+        cells.notes.append(f"In {cells.name}, amounts such as {words.first(converted)} were turned into {unit}.")
+    return factors
+
+
+def _in_unit(cells: ColumnCells, values: np.ndarray, unit: str) -> np.ndarray:
+    """Bare numbers are in the unit that their file gives for the column, or else in the settled one."""
+    if unit == "%" and not cells.unit and not cells.is_empty and np.nanmedian(np.abs(values)) > _SHARE_AT_MOST:
+        raise InputError(
+            f"The column {cells.name} was read as percentages, 50% as 0.5, but here it has numbers such as "
+            f"{np.nanmedian(values):g} without the sign. Add the % signs, or divide by 100."
+        )
+    return units.converted(cells.name, values, cells.unit, unit, cells.notes)
+
+
+def _dates(cells: ColumnCells, settled: ColumnReading) -> tuple[Column, ColumnReading]:
+    content, how, zone = cells.content, "dates", ""
+    if isinstance(content, Words):
+        moments = dates.read_dates(cells.name, content, cells.options.date_order, settled)
+        values, how, zone = _with_slips(cells, content, moments.seconds, "date"), moments.how, moments.zone
+        settled = _with(settled, date_order=settled.date_order or moments.order, utc_offset=moments.utc_offset)
+    elif not isinstance(content, np.ndarray):
+        values = dates.timestamps_as_seconds(content)
+    elif cells.is_empty:
+        values = content
+    else:
+        raise InputError(f"The column {cells.name} holds plain numbers. Write its dates as in 2024-02-01.")
+    return Column(cells.name, "date", values, how, missing=int(np.isnan(values).sum()), zone=zone), settled
+
+
+def _with_slips(cells: ColumnCells, words: Words, values: np.ndarray, noun: str) -> np.ndarray:
+    """A value for each row from one for each distinct cell, with a note on the cells that gave none."""
+    slips = np.isnan(values) & words.filled
+    if slips.any():
+        if np.isnan(values).all():
+            raise InputError(f"The column {cells.name} should hold {noun}s, but has none: see {words.first(slips)}.")
+        count = limits.count(words.counts[slips].sum(), "cell")
+        cells.notes.append(
+            f"In {cells.name}, {count} held no {noun} and counted as missing, such as {words.first(slips)}."
+        )
+    return values[words.codes]
+
+
+def _categories(cells: ColumnCells, settled: ColumnReading) -> tuple[Column, ColumnReading]:
+    words, known = cells.content, (*settled.categories, *cells.declared)
+    if isinstance(words, np.ndarray):
+        texts, codes = _distinct_numbers(words)
+    elif not isinstance(words, Words):
+        texts, codes = _distinct_numbers(dates.timestamps_as_seconds(words))
+    elif words.are_numbers and words.numerals.readable[words.filled].all() and not cells.declared:
+        texts, codes = _distinct_numbers(_parsed(cells, words, settled.decimal)[0][words.codes])
+    else:
+        texts, codes = _distinct_words(words, known)
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts)).tolist()
+    spelled = _respelled(texts, counts, settled.categories or cells.declared, keep_apart=bool(cells.declared))
     if slips := [f"{text} as {usual}" for text, usual in zip(texts, spelled, strict=True) if text != usual]:
-        notes.append(f"In {name}, other spellings were read as the usual one: {limits.some(slips, 3):.200}.")
+        cells.notes.append(
+            f"In {cells.name}, other spellings were read as the usual one: {limits.some(slips, 3):.200}."
+        )
+    if cells.declared:
+        declared = _respelled(list(cells.declared), [1] * len(cells.declared), settled.categories, keep_apart=True)
+        names = tuple(dict.fromkeys([*declared, *spelled]))
+    else:
+        names = tuple(sorted(set(spelled)) if isinstance(words, Words) else dict.fromkeys(spelled))
+    place = {name: position for position, name in enumerate(names)}
+    # A missing cell's code is -1, which picks the last item.
+    codes = np.array([*(place[name] for name in spelled), -1], np.int32)[codes]
+    column = Column.of_categories(cells.name, settled.kind, codes, names, is_ordered=bool(cells.declared))
+    uses = Counter(dict(zip(spelled, counts, strict=True)))
+    spellings = dict.fromkeys([*settled.categories, *(name for name, _ in uses.most_common(MOST_SPELLINGS))])
+    return column, _with(settled, categories=tuple(spellings))
+
+
+def numbers_as_categories(column: Column, kind: Kind) -> Column:
+    texts, codes = _distinct_numbers(column.values)
+    return Column.of_categories(column.name, kind, codes.astype(np.int32), tuple(texts))
+
+
+def _distinct_numbers(values: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The distinct values as text, and each row's position among them, or -1."""
+    known = np.isfinite(values)
+    distinct, positions = np.unique(values[known], return_inverse=True)
+    codes = np.full(len(values), -1)
+    codes[known] = positions
+    return [repr(value + 0).removesuffix(".0") for value in distinct.tolist()], codes
+
+
+def _distinct_words(words: Words, known: tuple[str, ...]) -> tuple[list[str], np.ndarray]:
+    # Among names, "none" is an answer and not a gap. So is - beside +, and whatever was a value before.
+    answers = ["none", *(name.lower() for name in known)]
+    if "+" in known or words.among(("+",)).any():
+        answers += ["-", "--", "–"]
+    named = words.filled | words.among(tuple(answers))
+    positions = np.where(named, named.cumsum() - 1, -1)
     # Spreadsheets write TRUE where Python writes True.
-    spelled = [text.capitalize() if text.lower() in ("true", "false") else text for text in spelled]
-    names, positions = np.unique(np.array(spelled, object), return_inverse=True)
-    codes = np.full(len(named), -1)
-    codes[named] = positions
-    return _categories(name, kind or "category", codes[words.codes], tuple(names))
+    texts = [t.capitalize() if t.lower() in ("true", "false") else t for t in words.distinct.filter(named).to_pylist()]
+    return texts, positions[words.codes]
 
 
-def _categories(name: str, kind: Kind, codes: np.ndarray, names: tuple[str, ...]) -> Column:
-    reading = f"{limits.count(len(names), 'value')}: {limits.some([f'{text:.30}' for text in names[:4]], 4)}"
-    reading += ", …" if len(names) > 4 else ""
-    return Column(name, kind, codes.astype(np.int32), reading, names, int((codes < 0).sum()))
+def _respelled(texts: list[str], counts: list[int], known: tuple[str, ...], keep_apart: bool) -> list[str]:
+    """Each text as it is already known, or else in its commonest spelling here."""
+    usual = texts if keep_apart else usual_spellings(texts, counts)
+    if not known:
+        return usual
+    positions = match_names(texts, known)
+    return [own if position is None else known[position] for own, position in zip(usual, positions, strict=True)]
+
+
+def _with(settled: ColumnReading, **decisions: Any) -> ColumnReading:
+    return settled.model_copy(update=decisions)

@@ -24,6 +24,7 @@ from core.data.tables.header import (
     name_columns,
     numbered,
     split_lines,
+    units_row,
     usual_width,
 )
 from core.data.text import decoding, encoding_of, known_encoding
@@ -63,7 +64,7 @@ def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
     notes = heading_notes(rows, header, start)
     if not encoding.startswith("utf"):
         notes.append(f"The text was read in the encoding {encoding}.")
-    cells = grid.Cells(entry.name, columns, batches, notes)
+    cells = grid.Cells(entry.name, columns, batches, notes, units=units_row(rows, header, start, columns))
     return replace(cells, usual_decimal=None) if separator == ";" else cells
 
 

@@ -12,9 +12,9 @@ import pyarrow as pa
 from core.base.errors import InputError
 from core.data import limits
 from core.data.options import Decimal, Kind
-from core.data.tables.columns import Words
 from core.data.tables.grid import Cells
 from core.data.tables.numbers import Style, bare_styles, read_bare
+from core.data.tables.words import Words
 
 Content: TypeAlias = np.ndarray | Words | pa.ChunkedArray
 """A column as float64 numbers, as text, or as timestamps."""
@@ -41,11 +41,13 @@ class Gatherer:
         else:
             self.lost_text = True
 
-    def finish(self, kind: Kind | None) -> Content:
+    def finish(self, kind: Kind | None, missing_marks: tuple[str, ...]) -> Content:
         if self.numbers:
             return np.frombuffer(self.numbers)
         cells, self.cells = pa.chunked_array(self.cells), []
-        if kind in (None, "date") and (pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)):
+        # Times in a zone go by way of text, which shows the clock in that zone.
+        is_moment = pa.types.is_date(cells.type) or (pa.types.is_timestamp(cells.type) and not cells.type.tz)
+        if kind in (None, "date") and is_moment:
             return cells
         try:
             text = cells.cast(pa.string())
@@ -55,7 +57,7 @@ class Gatherer:
         with suppress(pa.ArrowInvalid):
             if kind in (None, "date") and text[:10].cast(pa.timestamp("us")).null_count < len(text[:10]):
                 return text.cast(pa.timestamp("us"))
-        return Words.of(text)
+        return Words.of(text, missing_marks)
 
 
 def gather(cells: Cells, usual: Decimal | None, notes: list[str]) -> tuple[list[Gatherer], int]:

@@ -34,6 +34,8 @@ class Cells:
     """Whether only nulls are missing, so that a cell such as - or NA is a value."""
     sheet: str | None = None
     """The sheet of a workbook that was read."""
+    units: dict[str, str] = field(default_factory=dict)
+    """The unit that the file gives for a whole column."""
 
     @classmethod
     def held(cls, name: str, table: pa.Table, notes: Sequence[str] = (), kinds: dict | None = None) -> "Cells":

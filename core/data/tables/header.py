@@ -164,3 +164,11 @@ def heading_notes(rows: Sequence[Sequence[str]], header: int | None, start: int)
     others = [row for position, row in enumerate(rows[:start]) if position != header]
     titles = [text for row in others if (text := " ".join(" ".join(row).split()))]
     return [*notes, f"Skipped above the data: “{' / '.join(titles):.120}”."] if titles else notes
+
+
+def units_row(rows: Sequence[Sequence[str]], header: int | None, start: int, columns: list[str]) -> dict[str, str]:
+    """Each column's unit, where a row of them stands between the header and the data."""
+    if header is None or start != header + 2:
+        return {}
+    units = (unicodedata.normalize("NFKC", cell).strip(" []()") for cell in rows[header + 1])
+    return {name: unit for name, unit in zip(columns, units, strict=False) if unit not in ("", "-", "%")}

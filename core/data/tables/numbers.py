@@ -31,12 +31,12 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 _MARKS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 _PATTERNS: dict[Decimal, str] = {"point": _pattern(r"\.", ","), "comma": _pattern(",", r"\.")}
-_CURRENCY = r"(\p{Sc}|US\$|R\$|USD|EUR|GBP|CHF|CNY|JPY|元)"
+CURRENCY = r"(?:US\$|R\$|\p{Sc}|USD|EUR|GBP|CHF|CNY|JPY|元)"
 _TIDYING = (
     (r"[−–]", "-"),
     (r'^\'|^="|"$', ""),  # How spreadsheets are told to keep a number as text.
-    (rf"^([-+(]?)\pZ*{_CURRENCY}\pZ*", r"\1"),
-    (rf"\pZ*({_CURRENCY}|%)(?P<close>\)?)$", r"\3"),
+    (rf"^([-+(]?)\pZ*{CURRENCY}\pZ*", r"\1"),
+    (rf"\pZ*({CURRENCY}|%)(?P<close>\)?)$", r"\2"),
     (r"^\((.*)\)$", r"-\1"),
     (r"^(.*\d)-$", r"-\1"),
     (r"(\d)[\pZ'’](\d{3})\b", r"\1\2"),

@@ -23,6 +23,7 @@ from core.data.tables.header import (
     heading_notes,
     name_columns,
     numbered,
+    units_row,
 )
 from core.data.text import decode
 
@@ -39,7 +40,8 @@ def from_rows(name: str, rows: Sequence[Sequence[str]], options: DataOptions) ->
     titles = numbered(len(rows[0])) if header is None else rows[header]
     notes = heading_notes(rows, header, start)
     body = grid.text_table(rows[start:], name_columns(titles))
-    return grid.Cells.held(name, pa.concat_tables(grid.data_rows(iter([body]), titles, notes, {})), notes)
+    cells = grid.Cells.held(name, pa.concat_tables(grid.data_rows(iter([body]), titles, notes, {})), notes)
+    return replace(cells, units=units_row(rows, header, start, cells.columns))
 
 
 def read_workbook(entry: Entry, options: DataOptions) -> grid.Cells:

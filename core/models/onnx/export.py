@@ -14,9 +14,11 @@ from core.base.exports import to_json
 from core.base.files import write_whole
 from core.models.classifier import Classifier
 
+READING_KEY = "netassay_reading"
+
 
 def export_onnx(model: nn.Module, path: Path, input_shape: Sequence[int] | None = None) -> None:
-    """One file that takes any batch size. A Classifier's preprocessing and class names go into it.
+    """One file that takes any batch size. A Classifier's preprocessing, class names and Reading go into it.
 
     Any other module, such as a segmenter, needs the `input_shape` of one example.
     """
@@ -38,5 +40,7 @@ def export_onnx(model: nn.Module, path: Path, input_shape: Sequence[int] | None 
         )
     proto = onnx.load_from_string(written.getvalue())
     if isinstance(model, Classifier):
-        onnx.helper.set_model_props(proto, {"class_names": to_json(model.class_names), "preprocessing": "included"})
+        reading = model.reading.for_sharing().model_dump_json(exclude_defaults=True)
+        metadata = {"class_names": to_json(model.class_names), "preprocessing": "included", READING_KEY: reading}
+        onnx.helper.set_model_props(proto, metadata)
     write_whole(path, proto.SerializeToString())

@@ -11,11 +11,14 @@ from onnx import TensorProto
 from torch import Tensor, nn
 
 from core.base.errors import InputError
+from core.base.formats import opening_stored
+from core.data.reading import Reading
 from core.models import limits
 from core.models.adapters import AnyBatch
 from core.models.assemble import assemble, probes
 from core.models.classifier import Classifier
 from core.models.messages import first_line
+from core.models.onnx.export import READING_KEY
 from core.models.onnx.fuse import fuse
 from core.models.onnx.operators import OPERATORS, STEPPED
 from core.models.onnx.outputs import class_names, cut_at_logits
@@ -52,9 +55,11 @@ def read_onnx(path: Path, given_shape: Shape | None, data_shape: Shape | None) -
     exporter = "".join(f" from {word:.40}" for word in model.producer_name.split()[:1])
     classifier = assemble(network, intake, f"ONNX{exporter}", names, notes)
     if takes_bytes:
-        classifier.preprocess_with(classifier.preprocessing.with_values(BYTES))
-    classifier.preprocessing_known = takes_bytes or any(entry.key == "preprocessing" for entry in model.metadata_props)
-    return classifier
+        classifier = classifier.replace(preprocessing=classifier.preprocessing.with_values(BYTES))
+    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    with opening_stored(f"The Reading stored in {path.name} is damaged, or is from a newer netassay."):
+        reading = Reading.model_validate_json(metadata.get(READING_KEY, "{}"))
+    return classifier.replace(preprocessing_known=takes_bytes or "preprocessing" in metadata, reading=reading)
 
 
 def _parse(path: Path) -> onnx.ModelProto:

@@ -35,6 +35,5 @@ def read_hub(source: str, options: ModelOptions) -> Classifier:
     model = assemble(
         network, intake, "timm, from the Hugging Face hub", network.pretrained_cfg.get("label_names") or ()
     )
-    model.preprocess_with(Preprocessing(tuple(settings["mean"]), tuple(settings["std"])))
-    model.preprocessing_known, model.crop_fraction = True, settings["crop_pct"]
-    return model
+    published = Preprocessing(tuple(settings["mean"]), tuple(settings["std"]))
+    return model.replace(preprocessing=published, preprocessing_known=True, crop_fraction=settings["crop_pct"])

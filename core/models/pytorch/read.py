@@ -105,9 +105,8 @@ def _from_weights(
     shape = data_shape if small or not usual else None
     model = from_module(network, f"{kind}, {architecture.name}", options, shape, usual=usual, notes=notes)
     if small and usual and not options.input_shape and model.input_shape[1:] != usual[1:]:
-        model.other_shape = (model.input_shape[0], *usual[1:])
+        model = model.replace(other_shape=(model.input_shape[0], *usual[1:]))
     published = architecture.preprocessing
     if published and len(published.mean) in (1, model.input_shape[0]):
-        model.preprocess_with(model.preprocessing.with_values(published))
-    model.crop_fraction = architecture.crop_fraction if is_imagenet else None
-    return model
+        model = model.replace(preprocessing=model.preprocessing.with_values(published))
+    return model.replace(crop_fraction=architecture.crop_fraction if is_imagenet else None)

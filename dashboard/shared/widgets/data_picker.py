@@ -1,14 +1,18 @@
 """Choosing data: a sample, one of the visitor's uploads, or a well-known set."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
 
 from core.base.files import SAMPLE_PREFIX, SAMPLES
 from core.data.named import NAMED_SETS, kept_at
-from core.data.options import AS_FOUND, DataOptions, Part
+from core.data.needs import TO_CLASSIFY, Needs
+from core.data.options import DataOptions, Part
+from core.data.reading import UNSETTLED, Reading
 from dashboard.shared.session import workspace
+from dashboard.shared.widgets.data_choice import ChosenOptions, ChosenSource, kept_options
 from dashboard.shared.widgets.uploads import upload, upload_name
 
 _FORMATS = (
@@ -23,16 +27,42 @@ def pick_data(
     *,
     default: str | None = "sample:fashion-mnist",
     samples: Sequence[str] | None = None,
-    options: DataOptions | None = None,
+    part: Part | None = None,
+    needs: Needs = TO_CLASSIFY,
+) -> tuple[str, DataOptions]:
+    """For a form with one source: the source, and how to read it."""
+    chosen = choose_data(key, label, default=default, samples=samples, part=part)
+    return chosen.source, read_chosen([chosen], needs).shared
+
+
+def read_chosen(
+    chosen: Sequence[ChosenSource], needs: Needs, readings: Sequence[Reading] = (UNSETTLED,), limit: int | None = None
+) -> ChosenOptions:
+    """Draw the reading options of a form's sources, and previews of how its run will read them together.
+
+    Raises InputError, after drawing the controls, if an upload is unreadable. The first of `readings` to fit is used.
+    """
+    if not any(one.is_upload or one.fold is not None for one in chosen):
+        return kept_options(chosen)
+    from dashboard.shared.widgets.data_preview import preview
+
+    return preview(chosen, needs, tuple(readings), limit)
+
+
+def choose_data(
+    key: str,
+    label: str = "Data",
+    *,
+    default: str | None = "sample:fashion-mnist",
+    samples: Sequence[str] | None = None,
     part: Part | None = None,
     help: str | None = None,
-) -> tuple[str, DataOptions]:
-    """Returns the source and how to read it. Raises InputError, after drawing its controls, if an upload is unreadable.
+) -> ChosenSource:
+    """Draw the choice of a source, and leave room for `read_chosen` to fill.
 
     default: None makes the choice optional, and the source "" while nothing is chosen.
     samples: the `sample:` names to offer. By default, all.
-    options: another picker's, when a request reads both sources alike. This one then has no controls of its own.
-    part: the part that the analysis will ask for, so that the preview shows the same.
+    part: the part that the analysis will ask for.
     """
     choice_area = st.container()
     if stored := upload(f"Upload {label[0].lower()}{label[1:]}", "data", f"{key}.upload", help=_FORMATS):
@@ -49,13 +79,15 @@ def pick_data(
         source = st.selectbox(
             label, list(titles), format_func=titles.__getitem__, key=f"{key}.source", help=help, persist_state="session"
         )
+    chosen = ChosenSource(f"{key}.{source}", source, part, is_upload=source in uploads)
     if source in NAMED_SETS and not kept_at(source).exists():
         st.caption("This set is downloaded once, when a run first needs it.")
-    elif source:
-        from dashboard.shared.widgets.data_preview import preview
-
-        return source, preview(f"{key}.{source}", source, options, part, is_upload=source in uploads)
-    return source, options or AS_FOUND
+        return chosen
+    if not source:
+        return chosen
+    headline = st.container()
+    fold = st.expander("Preview and reading options", key=f"{chosen.key}.fold", on_change="rerun", type="compact")
+    return replace(chosen, headline=headline, fold=fold if fold.open else None)
 
 
 def _all_samples() -> list[str]:

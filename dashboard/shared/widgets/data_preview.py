@@ -1,10 +1,10 @@
 """How the chosen data were read, and the controls that change it."""
 
-import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import streamlit as st
@@ -14,88 +14,128 @@ from core.data.dataset import Dataset
 from core.data.entries import stem_of
 from core.data.images.levels import as_floats
 from core.data.images.masks import IGNORE
-from core.data.load import column_names, has_parts, is_table
-from core.data.options import AS_FOUND, KIND_FIELDS, DataOptions, Part
-from core.data.summary import Summary, summarise
+from core.data.needs import Needs
+from core.data.options import KIND_FIELDS, NO_LABEL, DataOptions, SourceOptions
+from core.data.reading import Reading
+from core.data.sources import find, has_parts, is_table
+from core.data.summary import Summary, column_names, summarise
+from core.data.together import Input
 from dashboard.shared.charts import gallery
 from dashboard.shared.colours import PALETTE
 from dashboard.shared.options import Option, options_of
 from dashboard.shared.session import workspace
+from dashboard.shared.widgets.data_choice import ChosenOptions, ChosenSource, kept_options
 from dashboard.shared.widgets.figures import plot
 from dashboard.shared.widgets.settings import setting_widget
 from dashboard.shared.widgets.text import notes, plain
 
 _OPTIONS = {option.name: option for option in options_of(DataOptions)}
-_ACROSS = 3
+_ACROSS = 2
 _FILE_FORMAT = ("decimal", "date_order", "separator", "header_row", "encoding", "sheet")
-_IMAGE_FORMAT = ("image_size", "image_labels", "pixel_range")
+_IMAGE_FORMAT = ("image_labels", "pixel_range")
+_LABEL_CHOICES = {"": "(automatic)", NO_LABEL: "(no label)"}
+T = TypeVar("T")
 
 
-def preview(key: str, source: str, given: DataOptions | None, part: Part | None, is_upload: bool) -> DataOptions:
-    """An upload is read at once, so that its faults show before a run. A sample is read only if the fold is opened."""
-    headline = st.container()
-    kept = f"{key}.options"
-    options = given or st.session_state.get(kept, AS_FOUND)
-    fold = st.expander("Preview and reading options", key=f"{key}.fold", on_change="rerun", type="compact")
-    if fold.open:
-        with fold:
-            shown, controls = st.container(), st.container()
-            if is_upload:
-                st.button("Delete this upload", f"{key}.forget", on_click=workspace().forget, args=(Path(source),))
-            if given is None:
-                with controls:
-                    options = st.session_state[kept] = _controls(key, source)
-            with shown:
-                _show(key, _summary(source, options, part))
-    if is_upload:
-        headline.caption(plain(_summary(source, options, part).sentence))
-    return options
+def preview(
+    chosen: Sequence[ChosenSource], needs: Needs, readings: tuple[Reading, ...], limit: int | None
+) -> ChosenOptions:
+    """An upload is read at once, so that its faults show before a run. A sample is read only if a fold is open."""
+    shown = {one.key: one.fold.container() for one in chosen if one.fold is not None}
+    for one in chosen:
+        if one.fold is not None:
+            with one.fold:
+                if one.is_upload:
+                    st.button(
+                        "Delete this upload", f"{one.key}.forget", on_click=workspace().forget, args=(Path(one.source),)
+                    )
+                one.keep_own(_own_controls(one, chosen))
+    if folds := [one.fold for one in chosen if one.fold is not None]:
+        with folds[0]:
+            chosen[0].keep_joint(_joint_controls(chosen, readings[0]))
+    inputs = _inputs(chosen, limit)
+    summaries = _ask(_summaries, tuple(inputs.values()), needs, readings)
+    for one, summary in zip(inputs, summaries, strict=True):
+        if one.key in shown:
+            with shown[one.key]:
+                _show(one.key, summary)
+        if one.is_upload and one.headline is not None:
+            one.headline.caption(plain(summary.sentence))
+    return kept_options(chosen)
 
 
-@st.cache_data(max_entries=64, show_spinner="Reading the data")
-def _outcome(question: str, source: str, options: str, part: Part | None) -> Any:
-    """Uploads are stored under a hash of their contents, so the name is enough to cache by. Refusals are cached too."""
-    parsed = DataOptions.model_validate_json(options)
-    questions: dict[str, Callable[[], Any]] = {
-        "summary": partial(summarise, source, parsed, part, quick=True),
-        "columns": partial(column_names, source, parsed),
-        "form": lambda: (is_table(source), has_parts(source)),
+def _inputs(chosen: Sequence[ChosenSource], limit: int | None = None) -> dict[ChosenSource, Input]:
+    """The sources that can be read now, with the options that the run will have for them."""
+    shared = kept_options(chosen).shared
+    return {
+        one: Input(one.source, shared.overridden(one.own_options), one.part, limit)
+        for one in chosen
+        if one.headline is not None
     }
-    try:
-        return questions[question]()
-    except InputError as error:
-        where = " On this page, that is under Preview and reading options." * (" --" in str(error))
-        return InputError(f"{error}{where}")
 
 
-def _ask(question: str, source: str, options: DataOptions = AS_FOUND, part: Part | None = None) -> Any:
-    answer = _outcome(question, source, options.model_dump_json(), part)
+def _summaries(inputs: tuple[Input, ...], needs: Needs, readings: tuple[Reading, ...]) -> list[Summary]:
+    for reading in readings[:-1]:
+        with suppress(InputError):
+            return summarise(inputs, needs, reading, quick=True)
+    return summarise(inputs, needs, readings[-1], quick=True)
+
+
+def _form(source: str, encoding: str | None) -> tuple[bool, bool]:
+    """Whether a source is a table, and whether it has parts."""
+    found = find(source, DataOptions(encoding=encoding))
+    return is_table(found), has_parts(found)
+
+
+def _ask(question: Callable[..., T], *arguments: Any) -> T:
+    answer = _outcome(repr((question.__name__, arguments)), partial(question, *arguments))
     if isinstance(answer, InputError):
         raise answer
     return answer
 
 
-def _summary(source: str, options: DataOptions, part: Part | None) -> Summary:
-    return _ask("summary", source, options, part)
+@st.cache_data(max_entries=64, show_spinner="Reading the data")
+def _outcome(key: str, _work: Callable[[], Any]) -> Any:
+    """Uploads are stored under a hash of their contents, so the name is enough to cache by. Refusals are cached too."""
+    try:
+        return _work()
+    except InputError as error:
+        if " --" in str(error):
+            return InputError(f"{error} On this page, that is under Preview and reading options.")
+        return error
 
 
-def _controls(key: str, source: str) -> DataOptions:
-    table, parts = _ask("form", source)
-    formats = [*["part"] * parts, *(_FILE_FORMAT if table else _IMAGE_FORMAT)]
-    choices = ["label", *KIND_FIELDS.values()] if table else []
-    names = choices + formats
-    rows = [st.columns(_ACROSS, vertical_alignment="bottom") for _ in names[::_ACROSS]]
-    places = dict(zip(names, itertools.chain(*rows), strict=False))
-    values: dict[str, Any] = {}
-    # The format comes first, since it decides what the columns are.
-    for name in formats:
-        with places[name]:
-            values[name] = setting_widget(_OPTIONS[name], key)
-    columns = _ask("columns", source, DataOptions(**values)) if table else []
-    for name in choices:
-        with places[name]:
-            values[name] = _choose_columns(_OPTIONS[name], key, columns)
-    return DataOptions(**values)
+def _own_controls(one: ChosenSource, chosen: Sequence[ChosenSource]) -> SourceOptions:
+    if one is not chosen[0]:
+        st.caption("What is left automatic here follows the first source.")
+    try:
+        table, parts = _ask(_form, one.source, _inputs(chosen)[one].options.encoding)
+        names = [*_FILE_FORMAT] if table else [*_IMAGE_FORMAT, "encoding"]
+    except InputError:
+        # Such as images whose index has an unclear encoding. The preview reports it.
+        names, parts = [*_IMAGE_FORMAT, "encoding"], False
+    if parts:
+        names.insert(0, "part")
+    return SourceOptions(**_grid(names, lambda option: setting_widget(option, one.key)))
+
+
+def _joint_controls(chosen: Sequence[ChosenSource], reading: Reading) -> DataOptions:
+    """The format comes first, since it decides what the columns are."""
+    key, inputs = chosen[0].key, list(_inputs(chosen).values())
+    if not _ask(_form, inputs[0].source, inputs[0].options.encoding)[0]:
+        return DataOptions(**_grid(["image_size"], lambda option: setting_widget(option, key)))
+    columns = [name for one in inputs for name in _ask(column_names, one.source, one.options, reading)]
+    choose = partial(_choose_columns, key=key, columns=list(dict.fromkeys(columns)))
+    return DataOptions(**_grid(["label", *KIND_FIELDS.values()], choose))
+
+
+def _grid(names: list[str], widget: Callable[[Option], Any]) -> dict[str, Any]:
+    values = {}
+    for start in range(0, len(names), _ACROSS):
+        for name, place in zip(names[start:], st.columns(_ACROSS, vertical_alignment="bottom"), strict=False):
+            with place:
+                values[name] = widget(_OPTIONS[name])
+    return values
 
 
 def _choose_columns(option: Option, key: str, columns: list[str]) -> Any:
@@ -107,9 +147,8 @@ def _choose_columns(option: Option, key: str, columns: list[str]) -> Any:
     if option.many:
         return st.multiselect(option.title, columns, placeholder="automatic", **common)
     # With None among its choices, a select box would be cleared by the Escape key.
-    choices = ["", *columns]
-    chosen = st.selectbox(option.title, choices, 0, lambda name: name or "(automatic)", **common)
-    return chosen or None
+    choices = list(dict.fromkeys([*_LABEL_CHOICES, *columns]))
+    return st.selectbox(option.title, choices, 0, lambda name: _LABEL_CHOICES.get(name, name), **common) or None
 
 
 def _show(key: str, summary: Summary) -> None:

@@ -1,0 +1,37 @@
+"""What a method asks of the reader. A run and its preview are given the same, and so read alike."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from core.data.tables.table import Column
+
+
+def _only_numbers(column: "Column") -> str:
+    return "" if column.kind == "number" else "a classifier takes only numbers"
+
+
+@dataclass(frozen=True)
+class Needs:
+    shape: tuple[int, ...] | None = None
+    """The (C, H, W) or (D,) that a model takes. For (D,), images stay images, of D values each."""
+    crop: float | None = None
+    """When resizing, keep this share of the shorter side around the centre, instead of stretching."""
+    max_side: int | None = None
+    """Without a `shape`, shrink images whose longer side is more than this."""
+    sized_by_model: bool = False
+    """Whether a model, which a preview does not load, will set the `shape`."""
+    masks: bool = True
+    one_numbering: bool = False
+    """Whether all sources get the same class numbers, with no class that none of them has."""
+    is_label: "Callable[[Column], bool]" = lambda column: True
+    """Whether a column that is named like a label, and holds few values, is one for this method."""
+    why_unused: "Callable[[Column], str]" = lambda column: ""
+    """Why the method leaves a feature out, or ""."""
+
+
+ANYTHING = Needs()
+TO_CLASSIFY = Needs(sized_by_model=True, masks=False, why_unused=_only_numbers)
+TO_COMPARE = Needs(masks=False, one_numbering=True, why_unused=_only_numbers)
+"""For labelled sets that are set beside each other."""
