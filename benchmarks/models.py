@@ -65,8 +65,10 @@ def foreign_models(folder: Path, inputs: int) -> None:
         (found, data), check = _timed(partial(load_pair, path, images, bare, part="test"))
         accuracies = " | ".join(f"{100 * (model_card(model, data).accuracy or 0):.2f}" for model in (given, found))
         result = assess_robustness(given, data.limited(inputs), RobustnessConfig(preset="quick"))
-        right = [item for item in result.inputs if item.counts]
-        scores = f"{median(item.score for item in right):.3f} | {median(item.attack_distance for item in right):.3f}"
+        right = [item for item in result.inputs if item.counts and item.score is not None]
+        scores = (
+            f"{median(item.score or 0 for item in right):.3f} | {median(item.attack_distance for item in right):.3f}"
+        )
         print(f"| {name} | {reference:.2f} | {accuracies} | {load:.2f} | {check:.2f} | {scores} |")
 
 

@@ -14,7 +14,7 @@ SAMPLES = ["mlp", "cnn", "cnn-adversarial", "cnn-distilled", "cnn-bounded-relu",
 
 def assess(model: str, inputs: int, **settings: Any) -> RobustnessResult:
     pair = load_pair(f"sample:{model}", "sample:fashion-mnist", part="test", limit=inputs)
-    return assess_robustness(*pair, RobustnessConfig(**settings))
+    return assess_robustness(*pair, RobustnessConfig(proof="never", **settings))
 
 
 def steadiness(model: str, inputs: int, seeds: int, **settings: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ The peer's distances depend only on the models and the inputs, so --cache keeps 
 
 import argparse
 import math
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,9 @@ import numpy as np
 import torch
 from adv_lib.attacks import alma, ddn, fmn, pdpgd
 
-from benchmarks.models import FOREIGN
+from benchmarks.attack_models import load_case
 from benchmarks.tables import print_table
-from core import Classifier, Dataset, ModelOptions, RobustnessConfig, assess_robustness, load_pair
+from core import Classifier, Dataset, RobustnessConfig, assess_robustness
 from core.base.norms import NORM_NAMES, NORMS, Norm
 
 STEPS = 1000
@@ -37,17 +38,10 @@ _ROUNDING = 1e-4
 
 
 def correct_inputs(name: str, folder: Path) -> tuple[Classifier, Dataset]:
-    if name in FOREIGN:
-        _, network, preprocessing = FOREIGN[name]
-        arch = network and f"{Path(__file__).with_name('foreign_architectures.py')}:{network}"
-        options = ModelOptions(arch=arch, trust=bool(arch), **preprocessing)
-        images = folder / f"{name.partition('_')[0]}.npz"
-        model, data = load_pair(folder / "foreign_models" / name, images, options, part="test")
-    else:
-        model, data = load_pair(name, "sample:fashion-mnist", part="test")
-    data = data.take(FIRST + np.random.default_rng(0).permutation(len(data) - FIRST)[: 3 * MODELS[name]])
-    right = model.logits(data.tensor()).argmax(1).numpy() == data.y
-    return model.requires_grad_(False), data.take(np.flatnonzero(right)[: MODELS[name]])
+    model, x, y = load_case(name, folder, 10_000)
+    drawn = FIRST + np.random.default_rng(0).permutation(len(x) - FIRST)[: 3 * MODELS[name]]
+    kept = drawn[(model.logits(x[drawn]).argmax(1) == y[drawn]).numpy()][: MODELS[name]]
+    return model, Dataset(x[kept].numpy(), y[kept].numpy())
 
 
 def peer_distances(model: Classifier, data: Dataset, norm: Norm) -> np.ndarray:
@@ -81,7 +75,7 @@ def cached_distances(model: Classifier, data: Dataset, norm: Norm, path: Path) -
 def compared(model: Classifier, data: Dataset, config: RobustnessConfig, peer: np.ndarray) -> dict[str, Any]:
     inputs = assess_robustness(model, data, config).inputs
     score, proved, raw, attack = (
-        np.array([getattr(item, name, None) for item in inputs], float)
+        np.array([getattr(item, name) for item in inputs], float)
         for name in ("score", "certified", "raw_score", "attack_distance")
     )
     return {
@@ -91,9 +85,11 @@ def compared(model: Classifier, data: Dataset, config: RobustnessConfig, peer: n
         "Proved": int(np.isfinite(proved).sum()),
         "Inside the raw score": int((peer < raw * (1 - _ROUNDING)).sum()),
         "No score": int(np.isnan(score).sum()),
-        "Median score": float(np.nanmedian(score)),
-        "Median of min(raw score, attack)": float(np.median(np.minimum(raw, attack))),
-        "Median peer": float(np.median(peer)),
+        "Median score / median min(raw score, attack)": round(
+            np.nanmedian(score) / np.median(np.minimum(raw, attack)), 2
+        ),
+        "Median score / peer": round(np.nanmedian(score / peer), 2),
+        "Median attack / peer": round(np.median(attack / peer), 3),
     }
 
 
@@ -114,6 +110,7 @@ def main() -> None:
             if not asked.peer_only:
                 figures = compared(model, data, RobustnessConfig(norm=norm, preset=asked.preset), peer)
                 rows.append({"Model": model.name, "Norm": NORM_NAMES[norm], **figures})
+            print(f"{model.name} in {NORM_NAMES[norm]} is done.", file=sys.stderr)
     if rows:
         totals = {name: sum(row[name] for row in rows) for name, value in rows[0].items() if isinstance(value, int)}
         print_table([*rows, {"Model": "All", **totals}])

@@ -19,7 +19,7 @@ from sklearn.datasets import load_sample_image
 from benchmarks.tables import print_table
 from core import Classifier, Dataset, RobustnessConfig, assess_robustness, load_model, load_pair
 from core.base.devices import choose_device, device_name
-from core.robustness.gradients import GradientNorms
+from core.robustness.clever.gradients import GradientNorms
 
 IMAGENETTE = [0, 217, 482, 491, 497, 566, 569, 571, 574, 701]
 Case = tuple[Classifier, Dataset, tuple[int, int]]
@@ -61,7 +61,7 @@ def art_seconds(model: Classifier, data: Dataset, budget: tuple[int, int]) -> fl
 
 def our_seconds(model: Classifier, data: Dataset, budget: tuple[int, int], target: str) -> float:
     """One input a call, as for ART, with set-up, fit and bootstrap."""
-    config = RobustnessConfig(batches=budget[0], batch_size=budget[1], target=target)
+    config = RobustnessConfig(batches=budget[0], batch_size=budget[1], target=target, proof="never")
     runs = (assess_robustness(model, data.take(slice(row, row + 1)), config) for row in range(len(data)))
     return sum(result.seconds["clever"] for result in runs) / len(data)
 
@@ -94,7 +94,8 @@ def share_of_passes(model: Classifier, data: Dataset, budget: tuple[int, int]) -
         patch.object(Classifier, "forward", timed(Classifier.forward)),
         patch.object(torch.autograd, "grad", timed(torch.autograd.grad)),
     ):
-        result = assess_robustness(model, data, RobustnessConfig(batches=budget[0], batch_size=budget[1], target="all"))
+        config = RobustnessConfig(batches=budget[0], batch_size=budget[1], target="all", proof="never")
+        result = assess_robustness(model, data, config)
     return inside / result.seconds["clever"]
 
 

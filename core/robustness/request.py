@@ -22,16 +22,32 @@ class RobustnessRequest(Request):
     model: Annotated[str, POSITIONAL] = Field(description="A model file, timm/NAME, or a sample such as sample:cnn.")
     data: Annotated[str, POSITIONAL] = Field(description="Images or a table, or sample:fashion-mnist.")
     limit: int | None = Field(
-        default=None, ge=1, title="Inputs to score", description="How many inputs to score. By default, all."
+        default=None,
+        ge=1,
+        title="Inputs to score",
+        description="How many inputs to score. By default, all. "
+        "Where distances are measured, misclassified inputs are passed over and do not count.",
     )
     skip: int = Field(default=0, ge=0, title="Starting at", description="The position of the first input, from 0.")
+    versus: tuple[str, ...] = Field(
+        default=(),
+        title="Other models",
+        description="Models to rank against MODEL, on the same inputs. Each model's examples are tried on the others.",
+    )
     config: RobustnessConfig = RobustnessConfig()
     model_options: ModelOptions = ModelOptions()
     data_options: DataOptions = DataOptions()
 
     def title(self) -> str:
-        model, data = (PurePath(source.removeprefix(SAMPLE_PREFIX)).name for source in (self.model, self.data))
-        return f"{model} on {data}, {NORM_NAMES[self.config.norm]}"
+        data, *models = (
+            PurePath(name.removeprefix(SAMPLE_PREFIX)).name for name in (self.data, self.model, *self.versus)
+        )
+        tests = [NORM_NAMES[self.config.norm]] if self.config.measures_distances else []
+        if self.config.eps:
+            tests.append(f"{NORM_NAMES[self.config.norm]} budgets")
+        if self.config.damage:
+            tests.append("everyday damage")
+        return f"{' vs '.join(models)} on {data}, {', '.join(tests)}"
 
     def run(self, job: Job) -> RobustnessResult:
         from core.robustness.api import assess_robustness
@@ -47,4 +63,5 @@ class RobustnessRequest(Request):
             spread=job.spread,
             limit=self.limit,
             skip=self.skip,
+            versus=self.versus,
         )

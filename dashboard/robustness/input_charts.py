@@ -5,48 +5,79 @@ import math
 import numpy as np
 import plotly.graph_objects as go
 
-from core.base.norms import NORM_NAMES
 from core.data.images.levels import as_floats
-from core.robustness.result import Fit, InputScore, RobustnessResult
+from core.robustness.result import RobustnessResult
+from core.robustness.scores import Fit, InputScore
+from core.robustness.tables.changes import Change, changes
+from core.robustness.tables.columns import Columns
+from core.robustness.wording.units import DistanceUnit
 from dashboard.shared.charts import Exhibit, chart, gallery, label
-from dashboard.shared.colours import BLUE, GREY, ORANGE, RED, faded
+from dashboard.shared.colours import BLUE, GREEN, GREY, ORANGE, RED, faded
 
 _MOST_BARS = 12
 
 
+PROVED, ESTIMATED, ATTACKED = ("Proved safe", GREEN), ("CLEVER's estimate", BLUE), ("Attack succeeds", RED)
+"""The name and colour of each of the three numbers, in every chart."""
+
+
 def distance_axis(result: RobustnessResult) -> str:
-    units = "black to white is 1" if result.inputs[0].x.ndim == 3 else "in the columns' units"
-    return f"Size of the change ({NORM_NAMES[result.config.norm]}, {units})"
+    return f"Size of the change ({DistanceUnit(result).axis})"
 
 
 def attack_exhibit(result: RobustnessResult, item: InputScore) -> Exhibit:
-    names = result.class_names
-    x = as_floats(item.x)
-    if item.adversarial is None or item.adversarial_class is None:
-        shown = gallery([x], [names[item.predicted]], 3, 210) if x.ndim == 3 else _column_changes(result, x, x)
-        return Exhibit("The input", "No adversarial example was found for it.", shown)
-    title = "The smallest change found that fools the model"
+    if item.adversarial is not None and item.adversarial_class is not None:
+        shown = change_exhibit(result, item.x, item.adversarial, item.predicted, item.adversarial_class)
+        return Exhibit("The smallest change found that fools the model", shown.caption, shown.figure)
+    if item.x.ndim == 3:
+        figure = gallery([item.x], [result.class_names[item.predicted]], 3, 210)
+    else:
+        figure = _column_changes(result, [])
+    return Exhibit("The input", "No adversarial example was found for it.", figure)
+
+
+def change_exhibit(result: RobustnessResult, x: np.ndarray, changed: np.ndarray, before: int, after: int) -> Exhibit:
+    title, names = "A change that fools the model", result.class_names
     if x.ndim != 3:
-        caption = f"These changes turn {names[item.predicted]} into {names[item.adversarial_class]}."
-        return Exhibit(title, caption, _column_changes(result, x, item.adversarial))
-    change = item.adversarial - x
+        found = row_changes(result, x, changed)
+        more = f" The largest {_MOST_BARS} of {len(found)} are shown." if len(found) > _MOST_BARS else ""
+        caption = f"These changes turn {names[before]} into {names[after]}.{more}"
+        return Exhibit(title, caption, _column_changes(result, found[:_MOST_BARS]))
+    change = changed - as_floats(x)
     gain = 0.5 / max(float(np.abs(change).max()), 1e-9)
     captions = [
-        f"Input\n{names[item.predicted][:24]}",
+        f"Input\n{names[before][:24]}",
         f"Change\namplified ×{gain:,.{0 if gain >= 10 else 1}f}",
-        f"Input + change\n{names[item.adversarial_class][:24]}",
+        f"Input + change\n{names[after][:24]}",
     ]
     caption = "Under each image is the model's answer. In the change, mid-grey means that a pixel stays as it was."
-    return Exhibit(title, caption, gallery([x, 0.5 + gain * change, item.adversarial], captions, 3, 210))
+    return Exhibit(title, caption, gallery([x, 0.5 + gain * change, changed], captions, 3, 210))
 
 
-def _column_changes(result: RobustnessResult, row: np.ndarray, changed: np.ndarray) -> go.Figure:
-    change = (changed - row).ravel()
-    largest = np.argsort(np.abs(change))[-_MOST_BARS:]
-    names = [label(result.columns[index] if result.columns else f"column {index}") for index in largest]
-    text = [f"{row.flat[index]:.4g} → {changed.flat[index]:.4g}" for index in largest]
-    bars = go.Bar(x=change[largest], y=names, text=text, orientation="h", marker_color=RED)
-    return chart([bars], "Change, in the column's units", "Column", 260, yaxis_type="category")
+def row_changes(result: RobustnessResult, row: np.ndarray, changed: np.ndarray) -> list[Change]:
+    return changes(result.table or Columns.raw(result.columns, len(row)), row, changed)
+
+
+def _column_changes(result: RobustnessResult, found: list[Change]) -> go.Figure:
+    names = [label(f"{change.name[:28]}: {change.before[:16]} → {change.after[:16]}") for change in found]
+    places = list(range(len(found)))
+    bars = go.Bar(x=[change.size for change in found], y=places, orientation="h", marker_color=RED)
+    axis = {"tickvals": places, "ticktext": names, "autorange": "reversed"}
+    return chart([bars], f"Change ({DistanceUnit(result).axis})", "Column", 110 + 26 * max(len(found), 3), yaxis=axis)
+
+
+def three_numbers_exhibit(result: RobustnessResult, item: InputScore) -> Exhibit:
+    unit = DistanceUnit(result)
+    values = [item.certified, item.score, item.attack_distance if item.adversarial is not None else None]
+    text = ["none" if value is None else unit.number(value, down=place == 0) for place, value in enumerate(values)]
+    names, colours = zip(PROVED, ESTIMATED, ATTACKED, strict=True)
+    sizes = [unit.factor * (value or 0) for value in values]
+    bars = go.Bar(x=sizes, y=names, text=text, orientation="h", marker_color=colours)
+    figure = chart([bars], distance_axis(result), "Evidence", 210, yaxis_autorange="reversed")
+    caption = (
+        "The smallest change that fools the model lies between the proof and the attack. CLEVER only estimates it."
+    )
+    return Exhibit("Proved, estimated and attacked", caption, figure)
 
 
 def maxima_figure(maxima: np.ndarray, fit: Fit | None, height: int = 300) -> go.Figure:
@@ -63,7 +94,7 @@ def maxima_figure(maxima: np.ndarray, fit: Fit | None, height: int = 300) -> go.
         go.Scatter(
             x=[fit.location] * 2,
             y=[0, top],
-            name=f"Endpoint {fit.location:.3g}",
+            name=f"Endpoint {fit.location:.3g}{' (shape at its cap)' if fit.at_cap else ''}",
             mode="lines",
             line={"color": RED, "dash": "dash"},
         ),
@@ -79,6 +110,8 @@ def maxima_exhibit(item: InputScore, rank: int = 0) -> Exhibit:
         if fit
         else "Most batches gave the same steepest slope, so that value is used and there is nothing to fit."
     )
+    if fit and fit.at_cap:
+        caption += f" Here the shape is at its cap of {fit.shape:.0f}, so the cap, not the data, sets the endpoint."
     return Exhibit("How steep the model gets", caption, maxima_figure(item.batch_maxima[rank], fit))
 
 
@@ -94,9 +127,11 @@ def quantile_exhibit(maxima: np.ndarray, fit: Fit) -> Exhibit:
 
 
 def targets_exhibit(result: RobustnessResult, item: InputScore) -> Exhibit:
+    """For an input that has a score."""
+    factor = DistanceUnit(result).factor
     room = max(0, _MOST_BARS - len(item.targets))
     kinds = {
-        "Fitted": (BLUE, [(target.target, target.score) for target in item.targets[:_MOST_BARS]]),
+        "Fitted": (BLUE, [(target.target, target.score or 0.0) for target in item.targets[:_MOST_BARS]]),
         "Rough (dropped early)": (
             GREY,
             list(zip(item.dropped_targets[:room], item.dropped_scores[:room], strict=True)),
@@ -104,16 +139,27 @@ def targets_exhibit(result: RobustnessResult, item: InputScore) -> Exhibit:
     }
     targets = [target for _, pairs in kinds.values() for target, _ in pairs]
     traces: list[go.Bar | go.Scatter] = [
-        go.Bar(x=[score for _, score in pairs], y=[targets.index(t) for t, _ in pairs], name=name, marker_color=colour)
+        go.Bar(
+            x=[factor * score for _, score in pairs],
+            y=[targets.index(t) for t, _ in pairs],
+            name=name,
+            marker_color=colour,
+        )
         for name, (colour, pairs) in kinds.items()
         if pairs
     ]
     if math.isfinite(item.attack_distance) and item.adversarial_class in targets:
-        where = {"x": [item.attack_distance], "y": [targets.index(item.adversarial_class)]}
+        where = {"x": [factor * item.attack_distance], "y": [targets.index(item.adversarial_class)]}
         traces.append(
             go.Scatter(**where, name="Attack", mode="markers", marker={"color": RED, "size": 12, "symbol": "x"})
         )
     ticks = {"tickvals": list(range(len(targets))), "ticktext": [label(result.class_names[t][:24]) for t in targets]}
-    figure = chart(traces, distance_axis(result), "Target class", 300, yaxis=ticks | {"autorange": "reversed"})
+    figure = chart(
+        traces,
+        distance_axis(result),
+        "Target class",
+        max(300, 110 + 22 * len(targets)),
+        yaxis=ticks | {"autorange": "reversed"},
+    )
     figure.update_traces(orientation="h", selector={"type": "bar"}).update_layout(barmode="overlay")
     return Exhibit("Score by target class", "The shortest bar is the easiest mistake to cause.", figure)

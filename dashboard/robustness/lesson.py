@@ -50,7 +50,7 @@ def _distance() -> None:
     st.latex(
         rf"\text{{CLEVER}} = \min\left(\frac{{\text{{lead}}\ g(x_0)}}{{\text{{steepest slope}}\ L}}, R\right)"
         rf" = \min\left(\frac{{{target.margin:.2f}}}{{{target.lipschitz:.2f}}}, {radius:.2f}\right)"
-        rf" = {target.score:.3f} \qquad \text{{true distance}} = {look.true_distance:.3f}"
+        rf" = {look.estimate.score:.3f} \qquad \text{{true distance}} = {look.true_distance:.3f}"
     )
     st.caption(
         "The model's lead for its answer can fall no faster than its steepest slope, so it stays inside the cone. "
@@ -65,18 +65,28 @@ def _fashion(model: str, inputs: int, batches: int, batch_size: int) -> Robustne
     from core.robustness.api import assess_robustness
 
     pair = load_pair(f"sample:{model}", "sample:fashion-mnist", part="test", limit=inputs)
-    return assess_robustness(*pair, RobustnessConfig(target="top2", batches=batches, batch_size=batch_size))
+    return assess_robustness(
+        *pair, RobustnessConfig(target="top2", batches=batches, batch_size=batch_size, proof="never")
+    )
 
 
 @st.fragment
 def _weibull() -> None:
-    from core.robustness.score import estimate
+    from core.robustness.clever.score import estimate
 
     result = _fashion("mlp", 1, 500, 64)
     item = result.inputs[0]
     count = st.select_slider("Batches", (5, 10, 20, 50, 100, 200, 500), 20, help="Each gives one maximum of 64 slopes.")
     maxima = item.batch_maxima[:1, :count]
-    found = estimate([item.targets[0].target], [item.targets[0].margin], maxima, {}, result.radius, 0)
+    found = estimate(
+        [item.targets[0].target],
+        [item.targets[0].margin],
+        maxima,
+        dropped={},
+        radius=result.radius,
+        seed=0,
+        points=64 * count,
+    )
     target, (low, high) = found.targets[0], found.interval
     left, right = st.columns(2, gap="medium")
     with left:
@@ -86,7 +96,7 @@ def _weibull() -> None:
             plot(quantile_exhibit(maxima[0], fit).figure, "quantiles")
         st.latex(
             rf"G(y) = \exp\left(-\left(\frac{{{fit.location:.2f} - y}}{{{fit.scale:.2f}}}\right)^{{{fit.shape:.1f}}}"
-            rf"\right) \qquad \text{{score}} = \frac{{{target.margin:.2f}}}{{{fit.location:.2f}}} = {target.score:.3f}"
+            rf"\right) \qquad \text{{score}} = \frac{{{target.margin:.2f}}}{{{fit.location:.2f}}} = {found.score:.3f}"
             rf"\ \ ({low:.3f} \text{{ to }} {high:.3f})"
         )
         st.caption(
@@ -114,6 +124,6 @@ def _quiz() -> None:
         faker = next(letter for letter, result in results.items() if result.masked)
         finding(
             f"{'Right' if guess == faker else 'No'}: it is model {faker}. It rounds its input, so its gradients are "
-            "zero and CLEVER gives it the highest score there is. An attack that uses no gradients fools it about as "
-            "easily as the plain model. That is why every score here comes with an attack."
+            "zero and CLEVER gives it the highest score there is. An attack that sees through the rounding fools it "
+            "about as easily as the plain model. That is why every score here comes with an attack."
         )

@@ -31,7 +31,7 @@ def plane_figure(plane: Plane, point: tuple[float, float], look: Look, norm: Nor
     data = go.Scatter(x=plane.points[:, 0].numpy(), y=plane.points[:, 1].numpy(), mode="markers", marker=colours)
     tips = look.points + 0.4 * look.gradients / np.linalg.norm(look.gradients, axis=1).max()
     strokes = np.stack([look.points, tips, np.full_like(tips, np.nan)], 1).reshape(-1, 2)
-    score = look.estimate.targets[0].score
+    score = look.estimate.score
     traces = [
         regions,
         data.update(showlegend=False),
@@ -63,7 +63,7 @@ def cone_figure(look: Look) -> go.Figure:
         _line(outline, "Lipschitz cone", GREEN, "dot", fill="toself", fillcolor=faded(GREEN, 0.15)),
         _line(np.column_stack([look.along, look.margins]), "The model's lead g", BLUE),
         go.Scatter(
-            x=[target.score, look.true_distance],
+            x=[look.estimate.score, look.true_distance],
             y=[0, 0],
             mode="markers+text",
             text=["CLEVER", "True"],

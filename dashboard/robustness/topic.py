@@ -9,10 +9,11 @@ from dashboard.shared.charts import Exhibit
 from dashboard.shared.topic import Topic
 
 _LIMITS = (
+    "Only a proved radius, or a certified accuracy, says that no smaller change can fool the model.",
     "A CLEVER score is an estimate from sampled gradients, not a certificate. A smaller change may exist.",
     "The attack's distance is certain, since the example is in hand, but a stronger attack might find a closer one.",
-    "Scores hold for the inputs that were tested, in the chosen norm. They say nothing of rotations, blur or new data.",
-    "Where a model masks its gradients, only the attack's distance means anything.",
+    "Figures hold for the inputs tested, and for the norm or the damage named. Other changes may do more harm.",
+    "Where a model masks its gradients, it gets no score, and the attack may understate its weakness.",
 )
 
 

@@ -12,11 +12,11 @@ from core.base.norms import Norm
 from core.base.seeds import borrowed_global_seed, make_generator
 from core.data.dataset import Dataset
 from core.models.classifier import Classifier
-from core.robustness.clever import clever
+from core.robustness.clever.estimate import clever
+from core.robustness.clever.sampling import sample_ball
+from core.robustness.clever.score import Estimate
 from core.robustness.config import RobustnessConfig
 from core.robustness.context import ScoringContext
-from core.robustness.sampling import sample_ball
-from core.robustness.score import Estimate
 from core.training.loop import Schedule, train
 
 EXTENT = 2.0

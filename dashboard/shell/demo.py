@@ -34,7 +34,7 @@ STEPS = (
         "A defended model holds",
         "The shop retrains its network on attacked photos, and gives up some accuracy for it. "
         "It also tries a shortcut that only hides the network's gradients. Which of the two helps?",
-        ("robustness-defended", "robustness", "robustness-masked"),
+        ("robustness-defended",),
     ),
     Step(
         "Bad inputs are caught",

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -35,15 +36,16 @@ RECIPES = {
 }
 
 
-def _demo(model: str, compare: bool = False) -> RobustnessRequest:
-    config = RobustnessConfig(norm="inf", compare=compare)
-    return RobustnessRequest(model=f"sample:{model}", data="sample:fashion-mnist", limit=40, config=config)
+def _demo(model: str, limit: int, versus: tuple[str, ...] = (), **settings: Any) -> RobustnessRequest:
+    config = RobustnessConfig(norm="inf", **settings)
+    return RobustnessRequest(model=model, data="sample:fashion-mnist", limit=limit, versus=versus, config=config)
 
 
 DEMOS = {
-    "robustness": _demo("cnn", compare=True),
-    "robustness-defended": _demo("cnn-adversarial"),
-    "robustness-masked": _demo("cnn-masked"),
+    "robustness": _demo("sample:cnn", 40, compare=True),
+    "robustness-defended": _demo("sample:cnn", 20, ("sample:cnn-adversarial", "sample:cnn-masked")),
+    "robustness-budgets": _demo("sample:cnn", 200, eps="1/255,2/255,4/255,8/255"),
+    "robustness-damage": _demo("sample:cnn", 1000, damage=True),
 }
 
 

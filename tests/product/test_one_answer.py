@@ -115,7 +115,7 @@ def test_robustness(tmp_path_factory, seed, names):
     by_objects = core.assess_robustness(core.load_model(model), core.load_data(data, part="test"), config, limit=3)
     assert all(item.name.startswith("test/") for item in by_paths.inputs)
     assert_one_answer(folder, RobustnessRequest(model=model, data=data, limit=3, config=config), by_paths, by_objects)
-    paired = core.assess_robustness(*core.load_pair(model, data, part="test", limit=3), config)
+    paired = core.assess_robustness(*core.load_pair(model, data, part="test"), config, limit=3)
     assert answer(paired.summary()) == answer(by_paths.summary())
 
 

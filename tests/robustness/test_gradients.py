@@ -5,10 +5,13 @@ from torch import nn
 from core import Classifier
 from core.base.norms import DUAL, NORMS
 from core.base.seeds import borrowed_global_seed
-from core.robustness.gradients import GradientNorms
+from core.robustness.clever.gradients import GradientNorms
+from core.robustness.clever.sampling import Domain
 from core.robustness.streamline import streamlined
 
 SHAPE = (3, 6, 6)
+PIXELS = Domain(torch.tensor(0.0), torch.tensor(1.0))
+ANYWHERE = Domain(torch.tensor(-torch.inf), torch.tensor(torch.inf))
 
 
 class Net(nn.Module):
@@ -48,7 +51,7 @@ def test_streamlining_never_changes_the_logits(quirks, folded):
 def test_norms_match_one_jacobian_at_a_time_however_they_are_chunked(norm, rows):
     model, centres, offsets = classifier(), torch.rand(3, *SHAPE), 0.3 * torch.randn(2, *SHAPE)
     classes, targets = torch.tensor([0, 1, 2]), torch.arange(3, 30).expand(3, -1)
-    gradients = GradientNorms(streamlined(model, centres), norm, centres)
+    gradients = GradientNorms(streamlined(model, centres), norm, centres, PIXELS)
     gradients.rows = rows
     norms = gradients.norms(centres, offsets, classes, targets, False)
     for row, point in [(0, 0), (2, 1)]:
@@ -63,7 +66,7 @@ def test_chunks_shrink_until_they_fit_in_memory():
             raise torch.OutOfMemoryError("CUDA out of memory")
 
     model, centres, offsets = classifier(), torch.rand(1, *SHAPE), torch.randn(50, *SHAPE)
-    gradients = GradientNorms(model, "2", centres)
+    gradients = GradientNorms(model, "2", centres, PIXELS)
     asked = (centres, offsets, torch.tensor([0]), torch.tensor([[1]]), False)
     expected = gradients.norms(*asked)
     model.register_forward_pre_hook(little_memory)
@@ -72,12 +75,12 @@ def test_chunks_shrink_until_they_fit_in_memory():
 
 
 def test_bfloat16_is_refused_where_it_would_lose_the_signal(monkeypatch):
-    monkeypatch.setattr("core.robustness.gradients.has_bfloat16", lambda device: True)
+    monkeypatch.setattr("core.robustness.clever.gradients.has_bfloat16", lambda device: True)
     network = nn.Sequential(nn.Linear(4, 16), nn.Tanh(), nn.Linear(16, 2))
 
     def agrees(mean):
         centres = torch.full((1, 4), mean)
-        gradients = GradientNorms(Classifier(network, (4,), "ab", mean=(mean,)), "2", centres)
+        gradients = GradientNorms(Classifier(network, (4,), "ab", mean=(mean,)), "2", centres, ANYWHERE)
         return gradients.bfloat16_agrees(centres, torch.randn(32, 4), torch.tensor([0]), torch.tensor([[1]]))
 
     assert (agrees(0.0), agrees(10_000.0)) == ([True], [False])

@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import pytest
 from playwright.sync_api import expect
@@ -13,7 +14,7 @@ def metric(visitor, name):
 def test_an_uploaded_onnx_model_shows_its_fit_and_the_apis_numbers(visitor, tmp_path):
     export_onnx(load_model("sample:mlp"), tmp_path / "mine.onnx")
     visitor.open("robustness?run=sample:robustness&new=1")
-    assert "grey levels should not flip" in visitor.finding
+    assert "is easy to fool" in visitor.finding
     visitor.upload("Upload a model", tmp_path / "mine.onnx").fill("Inputs to score", 1).choose("Effort", "quick").run()
 
     pair = load_pair(tmp_path / "mine.onnx", "sample:fashion-mnist", part="test", limit=1)
@@ -32,11 +33,19 @@ def test_a_click_on_a_point_opens_that_input(visitor):
     visitor.open("robustness?run=sample:robustness")
     before = metric(visitor, "Score")
     visitor.click("All inputs", "tab")
-    point = visitor.page.get_by_test_id("stPlotlyChart").filter(has_text="Equal").locator(".point").first
+    point = visitor.page.get_by_test_id("stPlotlyChart").filter(has_text="Attack succeeds").locator(".point").first
     point.click(force=True)
     expect(visitor.page.get_by_role("tab", name="One input")).to_have_attribute("aria-selected", "true")
     assert metric(visitor.settle(), "Score") != before
     assert "Carlini-Wagner" in visitor.click("The paper's comparison", "tab").text
+
+
+def test_budgets_typed_on_the_page_give_the_apis_finding_and_pictures(visitor):
+    visitor.open("robustness?run=sample:robustness-damage&new=1").toggle("Accuracy at a budget")
+    visitor.fill("Inputs to score", 12).fill("Budgets", "8/255").choose("Proof", "never").run()
+    config = RobustnessConfig(eps="8/255", proof="never")
+    assert visitor.finding == assess_robustness("sample:cnn", "sample:fashion-mnist", config, limit=12).finding
+    assert "index.csv" in zipfile.ZipFile(visitor.download("adversarial-png.zip")).namelist()
 
 
 def test_a_run_survives_a_page_switch_and_a_reload_and_can_be_cancelled(visitor):

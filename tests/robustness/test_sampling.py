@@ -7,8 +7,8 @@ from scipy import stats
 
 from core.base.norms import NORMS
 from core.base.seeds import make_generator
+from core.robustness.clever.sampling import offsets, sample_ball
 from core.robustness.config import matching_radius
-from core.robustness.sampling import offsets, sample_ball
 
 
 @given(st.sampled_from(NORMS), st.integers(1, 300), st.floats(1e-3, 1e3), st.integers(0, 99))

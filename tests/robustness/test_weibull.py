@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from core.robustness import weibull
+from core.robustness.clever import weibull
 
 
 def draw(location, scale, shape, size, seed=0):

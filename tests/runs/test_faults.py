@@ -77,7 +77,7 @@ def test_ctrl_c_ends_the_command_cleanly_and_resume_gives_the_same_numbers(home,
 
     uninterrupted = as_json(capsys, *words)
     scored, score_group = [], api.score_group
-    monkeypatch.setattr(api, "score_group", lambda *given: scored.append(len(given[1])) or score_group(*given))
+    monkeypatch.setattr(api, "score_group", lambda *given: scored.append(len(given[1][0])) or score_group(*given))
     assert as_json(capsys, "resume", run.id)["inputs"] == uninterrupted["inputs"]
     assert 0 < sum(scored) < 100
 

@@ -1,0 +1,1 @@
+"""CLEVER: sampled gradient norms, the reverse Weibull fit, and the score that follows from them."""

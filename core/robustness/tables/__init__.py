@@ -1,0 +1,1 @@
+"""Rows of a table in their own terms: spreads, ranges, whole numbers and categories."""

@@ -1,0 +1,71 @@
+"""Charts that hold several models."""
+
+import math
+from collections.abc import Sequence
+from itertools import cycle
+from statistics import median
+
+import numpy as np
+import plotly.graph_objects as go
+
+from core.robustness.result import RobustnessResult
+from core.robustness.wording.units import DistanceUnit
+from dashboard.robustness.accuracy_charts import attacked_line, by_kind
+from dashboard.robustness.distance_charts import accuracy_figure, still_right, three_series
+from dashboard.robustness.input_charts import ATTACKED, ESTIMATED, PROVED, distance_axis
+from dashboard.shared.charts import Exhibit, chart, label
+from dashboard.shared.colours import PALETTE
+
+
+def models_exhibits(results: Sequence[RobustnessResult], names: Sequence[str]) -> list[Exhibit]:
+    """For results that are `comparable`."""
+    first = results[0]
+    names = [label(f"{name} (masked)" if each.masked else name) for name, each in zip(names, results, strict=True)]
+    models = list(zip(results, names, cycle(PALETTE), strict=False))
+    if first.inputs:
+        return [_medians(results, names), _curves(models)]
+    shown = []
+    if first.budgets:
+        figure = accuracy_figure(first, [attacked_line(*model) for model in models])
+        shown.append(Exhibit("Accuracy at each budget", "Higher is better. Whiskers are 95% intervals.", figure))
+    if first.damage:
+        shown.append(_damage(models))
+    return shown
+
+
+def _medians(results: Sequence[RobustnessResult], names: list[str]) -> Exhibit:
+    medians = [
+        {name: median(value for value in values if value is not None) for name, _, values in series}
+        for series in (three_series(result, result.counted) for result in results)
+    ]
+    traces = []
+    for name, colour in (PROVED, ESTIMATED, ATTACKED):
+        values = [each[name] if math.isfinite(each.get(name, math.inf)) else None for each in medians]
+        if any(values):
+            style = {"orientation": "h", "marker_color": colour, "texttemplate": "%{x:.2~r}"}
+            traces.append(go.Bar(y=names, x=values, name=name, **style))
+    axis = {"autorange": "reversed", "type": "category"}
+    figure = chart(traces, distance_axis(results[0]), "Model", max(340, 70 * len(names)), yaxis=axis, showlegend=True)
+    caption = "Medians; longer is more robust. Go by the attack. A model that masks its gradients gets no estimate."
+    return Exhibit("How large a change it takes", caption, figure)
+
+
+def _curves(models: list[tuple[RobustnessResult, str, str]]) -> Exhibit:
+    traces = []
+    for result, name, colour in models:
+        factor = DistanceUnit(result).factor
+        steps = still_right(result, [factor * item.attack_distance for item in result.counted])
+        line = {"color": colour, "shape": "hv", "width": 3, "dash": "dot" if result.masked else "solid"}
+        traces.append(go.Scatter(**steps, mode="lines", name=name, line=line))
+    caption = "What the attack leaves of each model's accuracy. Higher is better."
+    return Exhibit("Accuracy as the change grows", caption, accuracy_figure(models[0][0], traces))
+
+
+def _damage(models: list[tuple[RobustnessResult, str, str]]) -> Exhibit:
+    traces = []
+    for result, name, colour in models:
+        kinds = by_kind(result)
+        means = [100 * np.mean([score.accuracy for score in scores]) for scores in kinds.values()]
+        traces.append(go.Bar(x=list(kinds), y=means, name=name, marker_color=colour))
+    figure = chart(traces, "Damage", "Accuracy (%)", 340, yaxis_range=[0, 102])
+    return Exhibit("Accuracy under everyday damage", "Each bar is the mean over three strengths.", figure)
