@@ -10,9 +10,10 @@ from torch import Tensor
 from core.base.norms import Norm
 from core.bounds.capture import capture
 from core.bounds.graph import NoProof
-from core.bounds.propagate import PASS, Plan, Propagation
+from core.bounds.plan import Plan
+from core.bounds.propagate import Propagation
 from core.bounds.region import Region
-from core.bounds.search import largest_radius
+from core.bounds.search import holds_within, largest_radius
 from core.models.classifier import Classifier
 
 __all__ = ["NoProof", "Prover"]
@@ -22,7 +23,8 @@ __all__ = ["NoProof", "Prover"]
 def _true_float32(device: torch.device) -> Iterator[None]:
     """No gradients, and none of the shorter formats that PyTorch may put in the place of float32."""
     backends = torch.backends
-    switches = (backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul, backends.mkldnn.conv)  # type: ignore[attr-defined]
+    cudnn, mkldnn = backends.cudnn, backends.mkldnn
+    switches = (backends.cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv)  # type: ignore[attr-defined]
     before = [switch.fp32_precision for switch in switches]
     try:
         for switch in switches:
@@ -44,7 +46,7 @@ class Prover:
     def __init__(self, model: Classifier) -> None:
         self._bounds, self._device = model.bounds, model.mean.device
         with _true_float32(self._device):
-            self._plan = Plan(capture(model), torch.zeros(model.input_shape, device=self._device))
+            self._plan = Plan(capture(model))
 
     def radii(
         self,
@@ -70,22 +72,15 @@ class Prover:
     def holds(self, inputs: Tensor, classes: Tensor, norm: Norm, eps: float, *, scale: Tensor | None = None) -> Tensor:
         """(B,) bool: whether each input is proved to keep its class under every change of at most `eps`."""
         with _true_float32(self._device):
-            proved = [_holds(*problem, eps) for problem in self._problems(inputs, classes, norm, None, scale)]
+            proved = [holds_within(*problem, eps) for problem in self._problems(inputs, classes, norm, None, scale)]
         return torch.tensor(proved, dtype=torch.bool, device=inputs.device)
 
     def cost(self, norm: Norm) -> float:
         """About how many multiply-adds one input's radius takes. One core does about 2e10 of them in a second.
 
-        `holds` takes at most about a third of that for an input.
+        `holds` takes up to about a third of that for an input.
         """
-        plan = self._plan
-        rows = sum(
-            plan.graph[number].size * work
-            for number, work in plan.work.items()
-            if norm != "inf" or number not in plan.exact_in_box
-        )
-        one_pass = sum(node.size * (getattr(node.layer, "multiplications", 0) + PASS) for node in plan.graph)
-        return 2 * rows + 6 * (plan.graph[-1].size + 10) * one_pass + 3e7 * len(plan.graph)
+        return self._plan.cost(norm)
 
     def _problems(
         self, inputs: Tensor, classes: Tensor, norm: Norm, targets: Tensor | None, scale: Tensor | None
@@ -95,10 +90,3 @@ class Prover:
             x = x.to(self._device, torch.float32)
             rivals = everyone[everyone != own] if targets is None else everyone[int(targets[place])][None]
             yield Propagation(self._plan, x, own, rivals), Region.around(x, self._bounds, norm, scale)
-
-
-def _holds(propagation: Propagation, region: Region, eps: float) -> bool:
-    if not bool((propagation.lead > 0).all()):
-        return False
-    ball = region.within(max(eps, 1e-12))
-    return any(propagation.loss(ball, cheap=cheap)[0] < 1 for cheap in (True, False))

@@ -174,6 +174,8 @@ def _before_ending(nodes: list[Node], output: int) -> tuple[int, list[Callable[[
             ending.insert(0, steps[layer.name])
         elif isinstance(layer, Curve) and layer.name == "floor" and ending[:1] == [torch.log]:
             ending.insert(0, layer.function)
+        elif ending[:1] == [torch.log]:
+            raise NoProof(refusal("the logarithm of values that could be negative"))
         else:
             return output, ending
         output = nodes[output].inputs[0]
@@ -181,7 +183,7 @@ def _before_ending(nodes: list[Node], output: int) -> tuple[int, list[Callable[[
 
 def _check(graph: Graph, ending: list[Callable[[Tensor], Tensor]], model: Classifier, probes: Tensor) -> None:
     """The graph must give the model's logits, on other inputs and at another batch size than were recorded."""
-    for probe, expected in zip(probes, model.logits(probes.clone()).double(), strict=True):
+    for probe, expected in zip(probes, model.logits(probes.clone()), strict=True):
         values = evaluate(graph, probe)[-1]
         tolerance = 1e-5 + 1e-4 * float(values.abs().max() + expected.abs().max())
         for step in ending:

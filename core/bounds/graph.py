@@ -63,10 +63,10 @@ def leading_to(nodes: list[Node], output: int) -> Graph:
 
 
 def evaluate(graph: Graph, x: Tensor) -> list[Tensor]:
-    """Every node's values (n,) in float64, for one input."""
-    values = [x.flatten().double()]
+    """Every node's values (n,) for one input, in its precision."""
+    values = [x.flatten()]
     for node in graph[1:]:
         assert isinstance(node.layer, Linear | Nonlinear)
         value = node.layer.apply(*(values[number] for number in node.inputs))
-        values.append(value if node.bias is None else value + node.bias)
+        values.append(value if node.bias is None else value + node.bias.to(x.dtype))
     return values

@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -126,6 +127,10 @@ class Dense(Linear):
         return (x.view(len(weight), -1, weight.shape[1]) @ weight.to(x.dtype)).flatten()
 
 
+def dilated(kernel: Sequence[int], dilation: Pair) -> Pair:
+    return (kernel[0] - 1) * dilation[0] + 1, (kernel[1] - 1) * dilation[1] + 1
+
+
 @dataclass
 class Geometry:
     """Output pixel p reads the input from pixel p · stride − padding on."""
@@ -135,10 +140,18 @@ class Geometry:
     stride: Pair
     padding: Pair
 
-    def padded(self, x: Tensor, reach: Pair) -> Tensor:
-        """(1, C, H, W): just the pixels that are read, if each output reads `reach` of them. Zeros lie outside."""
-        height, width = ((self.after[1 + axis] - 1) * self.stride[axis] + reach[axis] for axis in (0, 1))
-        top, left = self.padding
+    @property
+    def reach(self) -> Pair:
+        """How many rows and columns one output's window spans."""
+        return 1, 1
+
+    def read_by(self, outputs: Sequence[int]) -> Pair:
+        """The height and width of the pixels that a block of outputs reads."""
+        return (outputs[0] - 1) * self.stride[0] + self.reach[0], (outputs[1] - 1) * self.stride[1] + self.reach[1]
+
+    def padded(self, x: Tensor) -> Tensor:
+        """(1, C, H, W): just the pixels that are read. Zeros lie outside the input."""
+        (height, width), (top, left) = self.read_by(self.after[1:]), self.padding
         return pad(x.view(1, *self.before), (left, width - left - self.before[2], top, height - top - self.before[1]))
 
     def accept(self, rows: Rows) -> Rows:
@@ -184,10 +197,10 @@ class Shift(Sliding):
     rounds = False
 
     def apply(self, *values: Tensor) -> Tensor:
-        return self.padded(values[0], (1, 1))[..., :: self.stride[0], :: self.stride[1]].flatten()
+        return self.padded(values[0])[..., :: self.stride[0], :: self.stride[1]].flatten()
 
     def transposed(self, values: Tensor) -> Tensor:
-        height, width = ((values.shape[2 + axis] - 1) * self.stride[axis] + 1 for axis in (0, 1))
+        height, width = self.read_by(values.shape[2:])
         if (height, width) == values.shape[2:]:
             return values
         layout = torch.contiguous_format if values.is_contiguous() else torch.channels_last
@@ -207,6 +220,10 @@ class Convolution(Sliding):
         self.multiplications = self.weight[0].numel()
         self._matrices: dict[Pair, Tensor | None] = {}
 
+    @property
+    def reach(self) -> Pair:
+        return dilated(self.weight.shape[2:], self.dilation)
+
     def apply(self, *values: Tensor) -> Tensor:
         return self._convolve(values[0], self.weight)
 
@@ -225,18 +242,32 @@ class Convolution(Sliding):
     def _as_matrix(self, channels: int, height: int, width: int) -> Tensor | None:
         """(h·w·C, h′, w′, C′): what `transposed` does to a window of this size, if that is small enough."""
         size = channels * height * width
-        reads = self._transposed(self.weight.new_zeros(1, channels, height, width)).numel()
+        reads = self.before[0] * math.prod(self.read_by((height, width)))
         if size * reads > _LARGEST_MATRIX or size**2 > 16 * _LARGEST_MATRIX:
             return None
         units = torch.eye(size, device=self.weight.device).view(size, height, width, channels).permute(0, 3, 1, 2)
         return self._transposed(units).permute(0, 2, 3, 1).contiguous()
 
     def _transposed(self, values: Tensor) -> Tensor:
+        """PyTorch's transposed convolution is slow with one input channel or with a stride, so those go round it."""
+        size = self.read_by(values.shape[2:])
+        if self.before[0] == 1:
+            columns = self.weight.flatten(1).T @ values.flatten(2)
+            return functional.fold(columns, size, self.weight.shape[2:], self.dilation, 0, self.stride)
+        if self.stride[0] == self.stride[1] > 1 and self.dilation == (1, 1) and self.groups == 1:
+            phases = functional.conv2d(values, self._phases, padding=[side - 1 for side in self._phases.shape[2:]])
+            return functional.pixel_shuffle(phases, self.stride[0])[..., : size[0], : size[1]]
         return functional.conv_transpose2d(values, self.weight, None, self.stride, 0, 0, self.groups, self.dilation)
 
+    @cached_property
+    def _phases(self) -> Tensor:
+        """(C·s², C′, ⌈kh/s⌉, ⌈kw/s⌉): for each place within a stride s, the flipped taps that land on it."""
+        stride, (height, width) = self.stride[0], self.weight.shape[2:]
+        padded = functional.pad(self.weight, (0, -width % stride, 0, -height % stride))
+        return functional.pixel_unshuffle(padded, stride).flip(2, 3).transpose(0, 1).contiguous()
+
     def _convolve(self, x: Tensor, weight: Tensor) -> Tensor:
-        height, width = ((weight.shape[2 + axis] - 1) * self.dilation[axis] + 1 for axis in (0, 1))
-        x = self.padded(x, (height, width))
+        x = self.padded(x)
         return functional.conv2d(x, weight.to(x.dtype), None, self.stride, 0, self.dilation, self.groups).flatten()
 
 

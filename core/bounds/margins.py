@@ -12,10 +12,17 @@ from core.bounds.rows import Rows, dense
 
 WIDENING = 1 + 2**-17
 """Every bound on a change is widened by 128 roundings of float32, for the arithmetic of the proof itself."""
-_ROUNDS, _CASES_A_ROUND, _NEURONS_A_ROUND = 4, 6, 2
-"""At most 96 more rows, which on the sample CNNs is about what their hidden layer's own ranges cost."""
-_WORTHWHILE = 0.1
-"""Cases are tried if the neurons that they would settle account for this share of the lead."""
+_CASES_A_ROUND = 12
+_NEURONS_A_ROUND = 2
+_WORTHWHILE = 0.03
+"""Cases are tried if the neurons that they would settle account for this share of the lead.
+
+All three were the best of a few values, by radius and time, on the networks with max-pooling.
+"""
+
+
+def widened(gain: Tensor, constant: Tensor) -> Tensor:
+    return gain * WIDENING + constant + (WIDENING - 1) * constant.abs()
 
 
 class Margins(NamedTuple):
@@ -28,7 +35,7 @@ class Margins(NamedTuple):
 
     def losses(self, region: Region) -> Tensor:
         """(R,): the share of each lead that can be lost in their region, or in a smaller one. Below 1 is a proof."""
-        lost = region.gain(self.rows, exact=True).double() * WIDENING + self.constant
+        lost = widened(region.gain(self.rows, exact=True).double(), self.constant.double())
         return torch.where(self.lead > 0, lost / self.lead, torch.inf).nan_to_num(torch.inf, torch.inf, torch.inf)
 
 
@@ -38,6 +45,7 @@ def loss_by_cases(
     span: Range,
     lines: Substitution,
     losses_with: Callable[[Tensor, Substitution], Tensor],
+    rounds: int,
 ) -> float:
     """A lower figure for the largest of `losses` (R,), from taking the last layer's ReLUs case by case.
 
@@ -50,11 +58,11 @@ def loss_by_cases(
     rivals = torch.arange(len(losses), device=losses.device)
     cases = torch.full_like(weights, torch.nan)
     """For each row, the slope that each ReLU has been given, if any."""
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         order = losses.argsort(descending=True)
         worst = order[:_CASES_A_ROUND]
         left = slack[rivals[worst]] * cases[worst].isnan()
-        top = left.topk(min(_ROUNDS * _NEURONS_A_ROUND, left.shape[1]), dim=1)
+        top = left.topk(min(rounds * _NEURONS_A_ROUND, left.shape[1]), dim=1)
         gain, loss = float(top.values[0].sum()), float(losses[worst[0]])
         if gain < _WORTHWHILE or loss - gain > 1:
             break

@@ -141,6 +141,8 @@ class Curve(Nonlinear):
     name: str = ""
     rises: bool = False
     """Whether it never falls."""
+    tails: tuple[float, float] | None = None
+    """(a, b), if also |f″(x)| ≤ a·exp(−b·|x|). It keeps the lines close where the function saturates."""
 
     def apply(self, *values: Tensor) -> Tensor:
         return self.function(values[0])
@@ -155,8 +157,8 @@ class Curve(Nonlinear):
         if self.rises:
             return self.function(ranges[0].low), self.function(ranges[0].high)
         points, stray = self._grid(ranges[0])
-        least, most = self.function(points).aminmax(dim=1)
-        return least - stray, most + stray
+        values = self.function(points)
+        return (values - stray).amin(1), (values + stray).amax(1)
 
     def relax(self, *ranges: Range) -> Substitution:
         centre, low, high = (value[:, None] for value in ranges[0])
@@ -167,16 +169,20 @@ class Curve(Nonlinear):
         rise, run = self.function(points) - self.function(centre), points - centre
         lower_slope = _slope_below(left, at_left, right, at_right)
         upper_slope = -_slope_below(left, -at_left, right, -at_right)
-        lower, upper = (rise - lower_slope * run).amin(1) - stray, (rise - upper_slope * run).amax(1) + stray
+        lower, upper = (rise - lower_slope * run - stray).amin(1), (rise - upper_slope * run + stray).amax(1)
         return Lines(lower_slope[:, 0], lower, upper_slope[:, 0], upper)
 
     def _grid(self, span: Range) -> tuple[Tensor, Tensor]:
-        """Points (n, g) in each range, and how far (n,) the function can stray between them."""
-        cells = 48 if self.curvature else 1
+        """Points (n, g) in each range, and how far the function can stray on either side of each."""
+        cells = 64 if self.curvature else 1
         low, high = span.low[:, None], span.high[:, None]
         even = low.lerp(high, torch.linspace(0, 1, cells + 1, dtype=low.dtype, device=low.device))
         points = torch.cat([even, low.new_tensor(self.kinks).clamp(low, high)], 1)
-        return points, self.curvature * ((span.high - span.low) / cells) ** 2 / 8
+        step = (high - low) / cells
+        if self.tails is None:
+            return points, self.curvature * step**2 / 8
+        nearby = self.tails[0] * (self.tails[1] * (step - points.abs())).clamp_max(0).exp()
+        return points, nearby.clamp_max(self.curvature) * step**2 / 8
 
 
 def _slope_below(left: Tensor, at_left: Tensor, right: Tensor, at_right: Tensor) -> Tensor:

@@ -217,8 +217,8 @@ _HARDSWISH = Curve(functional.hardswish, 1 / 3, (-3.0, 3.0))
 _GATED = {"sigmoid": _SILU, "hardsigmoid": _HARDSWISH}
 """x times these functions of x, which is how ONNX files spell them."""
 CURVES = {
-    "sigmoid": Curve(torch.sigmoid, 0.0963, name="sigmoid", rises=True),
-    "tanh": Curve(torch.tanh, 0.77, rises=True),
+    "sigmoid": Curve(torch.sigmoid, 0.0963, name="sigmoid", rises=True, tails=(1.0, 1.0)),
+    "tanh": Curve(torch.tanh, 0.77, rises=True, tails=(8.0, 2.0)),
     "erf": Curve(torch.erf, 0.968, rises=True),
     "log_sigmoid_forward": Curve(functional.logsigmoid, 0.25, rises=True),
     "hardsigmoid": Curve(functional.hardsigmoid, 0.0, (-3.0, 3.0), name="hardsigmoid", rises=True),

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from core.bounds.linear import Geometry
+from core.bounds.linear import Geometry, dilated
 from core.bounds.nonlinear import Nonlinear, Range, Substitution
 from core.bounds.rows import Pair, Rows, Windows, beside, coefficients, dot, single_neurons
 
@@ -42,12 +42,12 @@ class Taps(Geometry):
 
     @property
     def reach(self) -> Pair:
-        return (self.kernel[0] - 1) * self.dilation[0] + 1, (self.kernel[1] - 1) * self.dilation[1] + 1
+        return dilated(self.kernel, self.dilation)
 
     @cached_property
     def _sources(self) -> Tensor:
         """(k, n): each tap's place in the input, counted from 1. Padding is 0."""
-        places = self.padded(torch.arange(1, math.prod(self.before) + 1, device=self.device), self.reach)[0]
+        places = self.padded(torch.arange(1, math.prod(self.before) + 1, device=self.device))[0]
         windows = places.unfold(1, self.reach[0], self.stride[0]).unfold(2, self.reach[1], self.stride[1])
         return windows[..., :: self.dilation[0], :: self.dilation[1]].flatten(3).flatten(0, 2).T.contiguous()
 
@@ -87,10 +87,7 @@ class Taps(Geometry):
         """Move windows (R, C, h·kh, w·kw) that lie side by side to where they read, and add what overlaps."""
         if (self.stride, self.dilation) == (self.kernel, (1, 1)):
             return unrolled
-        height, width = (
-            (unrolled.shape[2 + axis] // self.kernel[axis] - 1) * self.stride[axis] + self.reach[axis]
-            for axis in (0, 1)
-        )
+        height, width = self.read_by([unrolled.shape[2 + axis] // self.kernel[axis] for axis in (0, 1)])
         total = unrolled.new_zeros(len(unrolled), height, width, unrolled.shape[1]).permute(0, 3, 1, 2)
         windows = total.unfold(2, self.reach[0], self.stride[0]).unfold(3, self.reach[1], self.stride[1])
         for y, x in product(*map(range, self.kernel)):
@@ -156,7 +153,8 @@ class MaxPool(Nonlinear):
         """Any average of the taps is at most their maximum, and so is the floor."""
         middle, width = (taps.low + taps.high) / 2, taps.high - taps.low
         behind = (middle - middle.amax(0)) / (_SOFTNESS * width.amax(0) + 1e-30)
-        weights = behind.clamp_min(-50).exp() * (taps.high >= taps.low.amax(0))
+        # Tiny weights would become subnormal numbers, which are slow.
+        weights = behind.clamp_min(-10).exp() * ((behind > -10) & (taps.high >= taps.low.amax(0)))
         slope = weights / weights.sum(0)
         above_floor = (slope * middle).sum(0) > self.floor
         return slope * above_floor, torch.where(above_floor, (slope * taps.centre).sum(0), self.floor)

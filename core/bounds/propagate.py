@@ -4,24 +4,30 @@ Going forward, intervals give each neuron a cheap range. Only a neuron whose ran
 gets a backward pass of its own, which substitutes lines for every earlier layer until it reaches the input.
 """
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from core.bounds.graph import Graph, Node, evaluate
-from core.bounds.linear import Convolution, Dense, Gather, Linear, Scale, Shift
-from core.bounds.margins import WIDENING, Margins, loss_by_cases
+from core.bounds.linear import Gather, Linear, Scale
+from core.bounds.margins import WIDENING, Margins, loss_by_cases, widened
 from core.bounds.nonlinear import Nonlinear, Range, Rectifier, Substitution
-from core.bounds.pooling import MaxPool
+from core.bounds.plan import Plan
+from core.bounds.pooling import FAR, MaxPool
 from core.bounds.region import Region
 from core.bounds.rows import Rows, add, coefficients, dense, single_neurons
 
+Effort = Literal["intervals", "full", "estimate"]
+"""Where ranges come from: intervals alone, backward passes, or a sample of those. An estimate proves nothing."""
+
+_SAMPLE = 32
+"""Neurons a layer, for an estimate."""
 _CHUNK = 2**19
-"""The most coefficients in one tensor. It was the quickest power of two on the sample networks, on a CPU."""
+"""The most coefficients in one tensor. That is 2 MB, so that a few fit in a CPU's cache."""
 _CLOSEST = 9
 """How many rivals may be taken case by case, which is all of them with ten classes."""
 _ROUNDING = 2**-22
@@ -56,66 +62,12 @@ def substitute(
     return pending[stop], constant
 
 
-class Plan:
-    """What is the same for every input: where backward passes end, and how large they grow."""
-
-    def __init__(self, graph: Graph, x: Tensor) -> None:
-        self.graph = graph
-        uses = Counter(number for node in graph for number in node.inputs)
-        self.base = 0
-        """The last node that is only the input, reordered and rescaled."""
-        while self.base + 1 < len(graph) and uses[self.base] == 1 and _is_one_to_one(graph[self.base + 1].layer):
-            self.base += 1
-        self.exact_in_box = set(range(self.base + 1))
-        """Nodes whose intervals cannot be narrowed in L∞."""
-        for number, node in enumerate(graph):
-            mixes = isinstance(node.layer, Convolution | Dense) and node.inputs == (self.base,)
-            if mixes or (isinstance(node.layer, Scale | Gather | Shift) and node.inputs[0] in self.exact_in_box):
-                self.exact_in_box.add(number)
-
-        ranges = [Range(value, value, value) for value in evaluate(graph, x)]
-        lines: dict[int, Substitution] = {}
-        self.widest: dict[int, int] = {}
-        """For each node where backward passes start, the most coefficients that one of its rows has at any layer."""
-        self.work: dict[int, float] = {}
-        """For the same nodes, the multiply-adds of one row's backward pass."""
-        for number, node in enumerate(graph):
-            if isinstance(node.layer, Nonlinear):
-                lines[number] = node.layer.relax(*(ranges[source] for source in node.inputs))
-                for source in node.inputs:
-                    self._measure(lines, source, x.device)
-            if isinstance(node.layer, MaxPool):
-                self._measure(lines, number, x.device)
-        self.is_linear = not lines
-        self.pools = any(isinstance(node.layer, MaxPool) for node in graph)
-
-    def _measure(self, lines: dict[int, Substitution], start: int, device: torch.device) -> None:
-        sizes: list[tuple[int, int]] = []
-
-        def visit(number: int, rows: Rows) -> None:
-            sizes.append((coefficients(rows).numel(), getattr(self.graph[number].layer, "multiplications", 0)))
-
-        node, first = self.graph[start], torch.zeros(1, dtype=torch.long, device=device)
-        rows = single_neurons(first, first + 1.0, node.size, node.maps)
-        visit(0, substitute(self.graph, lines, rows, start, self.base, visit)[0])
-        self.widest[start] = max(size for size, _ in sizes)
-        self.work[start] = sum(size * (products + PASS) for size, products in sizes)
-
-
-PASS = 40
-"""Moving one coefficient through a layer takes about as long as this many multiply-adds of a matrix product."""
-
-
-def _is_one_to_one(layer: object) -> bool:
-    return isinstance(layer, Scale) or (isinstance(layer, Gather) and layer.permutes)
-
-
 class Propagation:
     """Bounds around one input, for the lead of the class `own` over each of `rivals` (R,)."""
 
     def __init__(self, plan: Plan, x: Tensor, own: int, rivals: Tensor) -> None:
         self.plan, self.graph, self.own, self.rivals = plan, plan.graph, own, rivals
-        self.centres = evaluate(self.graph, x)
+        self.centres = evaluate(self.graph, x.double())
         self.lead = self._leads(rivals)
         self.errors = {number: self._error(number) for number in range(1, len(self.graph))}
 
@@ -131,20 +83,20 @@ class Propagation:
 
     def tangent(self, region: Region) -> Margins:
         """The margins at the unchanged input. They hold everywhere if the network is linear."""
-        return self._margins(self._relax(region.within(0), None, cheap=True)[0])
+        return self._margins(self._relax(region.within(0), None, "intervals")[0])
 
     def loss(
-        self, region: Region, outer: list[Range] | None = None, *, cheap: bool = False
+        self, region: Region, outer: list[Range] | None = None, effort: Effort = "full"
     ) -> tuple[float, list[Range]]:
         """The largest share of a lead that a change in the region can take, and every node's range. Below 1 is a proof.
 
-        `outer` are the ranges over a larger region. `cheap` makes no backward pass but the last.
+        `outer` are the ranges over a larger region.
         """
-        lines, ranges = self._relax(region, outer, cheap)
+        lines, ranges = self._relax(region, outer, effort)
         losses = self._margins(lines).losses(region)
         last = max(lines, default=0)
         layer = self.graph[last].layer
-        if cheap or not (isinstance(layer, Rectifier) and layer.is_relu):
+        if effort == "intervals" or not (isinstance(layer, Rectifier) and layer.is_relu):
             return float(losses.max()), ranges
         losses, closest = losses.topk(min(len(losses), _CLOSEST + 1))
         rivals = self.rivals[closest[:_CLOSEST]]
@@ -153,30 +105,35 @@ class Propagation:
             return self._against(rivals[places], lines | {last: substitution}).losses(region)
 
         weights = (self._weights_on(last, rivals) / self._leads(rivals)[:, None]).float()
-        loss = loss_by_cases(losses[:_CLOSEST], weights, ranges[self.graph[last].inputs[0]], lines[last], losses_with)
+        # Beside the work on max-pooling, more rounds cost little.
+        rounds = 8 if self.plan.pools else 2
+        span = ranges[self.graph[last].inputs[0]]
+        loss = loss_by_cases(losses[:_CLOSEST], weights, span, lines[last], losses_with, rounds)
         return max([loss, *losses[_CLOSEST:].tolist()]), ranges
 
     def _relax(
-        self, region: Region, outer: list[Range] | None, cheap: bool
+        self, region: Region, outer: list[Range] | None, effort: Effort
     ) -> tuple[dict[int, Substitution], list[Range]]:
         x = self.centres[0]
         ranges = [Range(x, x - region.scale * region.down, x + region.scale * region.up)]
         lines: dict[int, Substitution] = {}
-        settled = self.plan.exact_in_box if region.norm == "inf" else range(self.plan.base + 1)
         for node in self.graph[1 : self.plan.base + 1]:
             assert isinstance(node.layer, Gather | Scale)
             region = region.after(node.layer)
         for number, node in enumerate(self.graph[1:], 1):
             if isinstance(node.layer, Nonlinear):
                 for source in node.inputs:
-                    if not cheap and source not in settled:
-                        self._narrow(source, node.layer, ranges[source], lines, region)
-                if isinstance(node.layer, MaxPool) and not cheap:
-                    bound = partial(self._largest_change, node.inputs[0], self.plan.widest[number], lines, region)
+                    if effort != "intervals" and not self.plan.is_exact(source, region.norm):
+                        narrow = self._narrow if effort == "full" else self._guess_narrower
+                        narrow(source, node.layer, ranges[source], lines, region)
+                if isinstance(node.layer, MaxPool) and effort == "full":
+                    bound = partial(self._largest_change, node.inputs[0], self.plan.widest(number), lines, region)
                     lines[number] = node.layer.relax(ranges[node.inputs[0]], largest_change=bound)
                 else:
                     lines[number] = node.layer.relax(*(ranges[source] for source in node.inputs))
             low, high = self._interval(number, ranges)
+            # Intervals overflow in a deep network, and a NaN would pass for a range with no bend in it.
+            low, high = low.nan_to_num(-FAR, -FAR, -FAR), high.nan_to_num(FAR, FAR, FAR)
             if outer:
                 low, high = low.maximum(outer[number].low), high.minimum(outer[number].high)
             ranges.append(Range(self.centres[number], low, high))
@@ -203,10 +160,26 @@ class Propagation:
                 return
             signs = signs[neurons]
             make = partial(_some_neurons, self.graph[number], neurons, signs)
-            change = self._largest_change(number, self.plan.widest[number], lines, region, make, len(neurons))
+            change = self._largest_change(number, self.plan.widest(number), lines, region, make, len(neurons))
             centre, change = span.centre[neurons], change.clamp_min(0)
             span.high[neurons] = span.high[neurons].minimum(torch.where(signs > 0, centre + change, torch.inf))
             span.low[neurons] = span.low[neurons].maximum(torch.where(signs > 0, -torch.inf, centre - change))
+
+    def _guess_narrower(
+        self, number: int, user: Nonlinear, span: Range, lines: dict[int, Substitution], region: Region
+    ) -> None:
+        """Shrink all of `span` as much as backward passes shrink a sample of it. The result need not hold."""
+        bending = user.bends(span).nonzero()[:, 0]
+        if len(bending) <= 4 * _SAMPLE:
+            self._narrow(number, user, span, lines, region)
+            return
+        neurons = bending[torch.linspace(0, len(bending) - 1, _SAMPLE, device=bending.device).long()]
+        signs = region.scale.new_tensor([1, -1]).repeat_interleave(_SAMPLE)
+        make = partial(_some_neurons, self.graph[number], neurons.repeat(2), signs)
+        widths = self._largest_change(number, self.plan.widest(number), lines, region, make, 2 * _SAMPLE)
+        share = (widths.sum() / (span.high - span.low)[neurons].sum()).clamp(0, 1)
+        span.low.lerp_(span.centre, 1 - share)
+        span.high.lerp_(span.centre, 1 - share)
 
     def _largest_change(
         self,
@@ -221,7 +194,7 @@ class Propagation:
         change, size = region.scale.new_empty(count), max(1, _CHUNK // width)
         for part in (slice(first, first + size) for first in range(0, count, size)):
             rows, constant = substitute(self.graph, lines, make(part), start, self.plan.base)
-            change[part] = region.gain(rows) * WIDENING + constant
+            change[part] = widened(region.gain(rows), constant)
         return change.nan_to_num(torch.inf, torch.inf, torch.inf)
 
     def _leads(self, rivals: Tensor) -> Tensor:

@@ -28,7 +28,10 @@ def test_curvatures_are_not_understated(case):
     torch.testing.assert_close(layer.apply(x), activation(x))
     if isinstance(layer, Curve):
         smooth = ((x[1:-1, None] - x.new_tensor(layer.kinks)).abs() > 0.004).all(1)
-        assert (activation(x).diff(n=2).abs() / 0.003**2)[smooth].max() <= layer.curvature + 1e-6
+        curvature = activation(x).diff(n=2).abs() / 0.003**2
+        assert curvature[smooth].max() <= layer.curvature + 1e-6
+        if layer.tails:
+            assert (curvature <= layer.tails[0] * (-layer.tails[1] * x[1:-1].abs()).exp() + 1e-8).all()
         assert not layer.rises or (activation(x).diff() >= 0).all()
 
 

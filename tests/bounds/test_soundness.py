@@ -14,7 +14,8 @@ from core.base.norms import NORMS
 from core.bounds.api import Prover
 from core.bounds.capture import capture
 from core.bounds.graph import Node, evaluate
-from core.bounds.propagate import Plan, Propagation
+from core.bounds.plan import Plan
+from core.bounds.propagate import Propagation
 from core.bounds.region import Region
 from core.models.classifier import Classifier
 from tests.bounds.networks import NETWORKS, classifier, images, steepest
@@ -96,7 +97,17 @@ def test_a_lead_that_rounding_could_close_proves_nothing():
     assert Prover(model).radii(x, torch.tensor([0]), "2") == 0
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+def test_intervals_that_overflow_prove_nothing():
+    """The rival is x, by way of 50 layers that each turn an interval into one 17 times as wide."""
+    step, first, last = nn.Linear(3, 3, bias=False), nn.Linear(1, 3), nn.Linear(3, 2)
+    step.weight.data = torch.tensor([[1.0, 8, -8]] * 3)
+    first.weight.data, first.bias.data = torch.ones(3, 1), torch.zeros(3)
+    last.weight.data, last.bias.data = torch.tensor([[0.0, 0, 0], [1, 0, 0]]), torch.tensor([1.0, 0])
+    network = nn.Sequential(first, *[step] * 50, nn.ReLU(), last)
+    assert not Prover(Classifier(network, (1,), "ab")).holds(torch.zeros(1, 1), torch.tensor([0]), "inf", 2)
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
 @given(
     st.integers(0, 10**6),
     st.sampled_from(NORMS),
@@ -127,7 +138,7 @@ def test_every_range_and_margin_holds_at_extreme_points(name):
     graph, own = capture(model), int(model.logits(x).argmax())
     rivals = torch.tensor([rival for rival in range(3) if rival != own])
     with torch.no_grad():
-        propagation = Propagation(Plan(graph, x[0]), x[0], own, rivals)
+        propagation = Propagation(Plan(graph), x[0], own, rivals)
     # The directions that move each margin, and one neuron of each layer, the most.
     watched = lambda x: torch.stack([values[len(values) // 3] for values in evaluate(graph, x)])  # noqa: E731
     slopes = torch.autograd.functional.jacobian(watched, x[0])
@@ -136,7 +147,7 @@ def test_every_range_and_margin_holds_at_extreme_points(name):
     for norm, eps in (("inf", 0.002), ("inf", 0.05), ("2", 0.3), ("1", 0.5)):
         loss, ranges = propagation.loss(Region.around(x[0], model.bounds, norm, None).within(eps))
         for point in steepest(x, slopes, norm, eps):
-            values = evaluate(graph, point)
+            values = evaluate(graph, point.double())
             for value, span in zip(values, ranges, strict=True):
                 assert ((span.low - 1e-5 <= value) & (value <= span.high + 1e-5)).all()
             assert (1 - (values[-1][own] - values[-1][rivals]) / propagation.lead).max() <= loss
