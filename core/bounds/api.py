@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -22,9 +23,9 @@ __all__ = ["NoProof", "Prover"]
 @contextmanager
 def _true_float32(device: torch.device) -> Iterator[None]:
     """No gradients, and none of the shorter formats that PyTorch may put in the place of float32."""
-    backends = torch.backends
+    backends: Any = torch.backends
     cudnn, mkldnn = backends.cudnn, backends.mkldnn
-    switches = (backends.cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv)  # type: ignore[attr-defined]
+    switches = (backends.cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv)
     before = [switch.fp32_precision for switch in switches]
     try:
         for switch in switches:
