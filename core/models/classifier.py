@@ -26,6 +26,7 @@ class Classifier(nn.Module):
     origin: the format and architecture, for the card.
     crop_fraction: the share of a photograph's shorter side that it was tested on. Without one, they are stretched.
     other_shape: an input shape that the network also takes, and may have been trained on.
+    loaded_blind: whether `input_shape` was chosen with no data to go by, so that data may still change it.
     reading: how the data that it was trained on were read, if its file says so.
     warning: set when it scores near chance on the data that it was paired with. A finding must open with it.
     paired_as: see `Dataset.paired_as`.
@@ -51,6 +52,7 @@ class Classifier(nn.Module):
         origin: str = "PyTorch module",
         crop_fraction: float | None = None,
         other_shape: tuple[int, ...] | None = None,
+        loaded_blind: bool = False,
         reading: Reading = UNSETTLED,
         warning: str = "",
         paired_as: str = "",
@@ -68,6 +70,7 @@ class Classifier(nn.Module):
         self.origin = origin
         self.crop_fraction = crop_fraction
         self.other_shape = other_shape
+        self.loaded_blind = loaded_blind
         self.reading = reading
         self.warning = warning
         self.paired_as = paired_as

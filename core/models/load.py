@@ -1,6 +1,7 @@
 """The one way in for models, whatever their format."""
 
 import copy
+import math
 from pathlib import Path
 
 from torch import nn
@@ -8,6 +9,7 @@ from torch import nn
 from core.base.errors import InputError
 from core.data.entries import safe_name
 from core.models import imagenet
+from core.models.adapters import Adapter
 from core.models.assemble import own_copy
 from core.models.classifier import Classifier
 from core.models.native import load_native, read_header
@@ -35,6 +37,8 @@ def load_model(source: ModelSource, options: ModelOptions = AS_SAVED, *, data_sh
     """
     if isinstance(source, Classifier):
         model = copy.deepcopy(source).cpu().eval()
+        if model.loaded_blind and data_shape:
+            model = _shaped_for(model, data_shape)
     elif isinstance(source, nn.Module):
         model = from_module(own_copy(source), "PyTorch module", options, data_shape).replace(name=type(source).__name__)
     elif name := hub_name(source):
@@ -42,6 +46,8 @@ def load_model(source: ModelSource, options: ModelOptions = AS_SAVED, *, data_sh
     else:
         path = model_file(source)
         model = _read_file(path, options, data_shape).replace(name=safe_name(path.stem))
+    if not (isinstance(source, Classifier) or data_shape or options.input_shape):
+        model = model.replace(loaded_blind=True)
     if options.gives_values or options.gives_order:
         preprocessing = model.preprocessing.overridden(options, model.input_shape)
         if preprocessing != model.preprocessing:
@@ -52,6 +58,23 @@ def load_model(source: ModelSource, options: ModelOptions = AS_SAVED, *, data_sh
         model = model.replace(class_names=[names[0] for names in imagenet.spellings(classes)])
         if not model.preprocessing_known:
             model = model.noting(f"The model has {classes:,} classes, which are taken to be ImageNet's.")
+    return model
+
+
+def _shaped_for(model: Classifier, data_shape: Shape) -> Classifier:
+    """A model that was loaded without data, with the input that it would have been given beside these."""
+    adapter, usual = model.network, model.other_shape
+    model = model.replace(loaded_blind=False, other_shape=None)
+    if not isinstance(adapter, Adapter):
+        return model
+    if usual and len(data_shape) == 3 and max(data_shape) < usual[-1]:
+        shape = (usual[0], *data_shape[1:])
+        small = from_module(adapter.inner, model.origin, AS_SAVED, shape, usual=usual)
+        other_shape = None if small.input_shape == usual else usual
+        return model.replace(network=small.network, input_shape=small.input_shape, other_shape=other_shape)
+    is_flat = sum(size != 1 for size in adapter.fed) <= 1
+    if is_flat and math.prod(data_shape) == math.prod(adapter.fed) and len(model.preprocessing.mean) == 1:
+        return model.replace(input_shape=data_shape, bounds=None)
     return model
 
 

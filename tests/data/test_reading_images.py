@@ -1,5 +1,6 @@
 """Classes, mask colours and the pixel range are decided once, for all the images of a run and for later ones."""
 
+import json
 import struct
 import zlib
 
@@ -156,3 +157,12 @@ def test_a_validation_part_is_never_dropped_in_silence(tmp_path):
         class_folders(tmp_path / part, ["a", "b"], count)
     assert "Its val part was left out." in both(tmp_path, tmp_path)[0].notes
     assert len(load_data(tmp_path, DataOptions(part="val"))) == 4
+
+
+def test_labelme_classes_are_the_same_in_any_spelling(tmp_path):
+    for name, label in ("a", "crack"), ("b", "Crack"), ("c", "crack"):
+        save_image(tmp_path / f"{name}.jpg", noise(0))
+        shape = {"label": label, "points": [[0, 0], [5, 5]], "shape_type": "rectangle"}
+        (tmp_path / f"{name}.json").write_text(json.dumps({"shapes": [shape], "imagePath": f"{name}.jpg"}))
+    data = load_data(tmp_path)
+    assert (data.mask_names, data.masks[:, 0, 0].tolist()) == (("background", "crack"), [1, 1, 1])

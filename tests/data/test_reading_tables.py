@@ -36,6 +36,10 @@ def test_a_later_category_takes_the_settled_spelling(known, written):
     assert texts(later([known, "Oslo"] * 3, [written, "Rome"])) == [known, "Rome"]
 
 
+def test_truths_are_the_same_however_a_program_writes_them():
+    assert texts(later(["yes", "no"], [True, False])) == texts(later(["yes", "no"], [1, 0])) == ["yes", "no"]
+
+
 @pytest.mark.parametrize("values", [("A+", "A-"), ("<50K", ">50K"), ("a", "A"), ("C", "C++"), ("1-2", "12", "x", "y")])
 def test_names_that_differ_in_meaning_stay_apart(values):
     assert texts(later(values * 2, values)) == list(values)

@@ -196,3 +196,21 @@ def test_the_command_prints_the_card(fashion, capsys):
     assert card["parameters"] == sum(layer["weights"] for layer in card["layers"])
     assert main(["model", "sample:mlp"]) == 0
     assert "images of 1×28×28" in capsys.readouterr().out
+
+
+def test_a_model_that_was_loaded_without_data_is_paired_as_its_file_is(tmp_path, monkeypatch):
+    coarse = architectures.Architecture("coarse", Coarse, adaptable=True, shape=(1, 16, 16))
+    monkeypatch.setattr(architectures, "named", lambda name: [coarse])
+    torch.save({"conv.weight": torch.ones(1, 1, 1, 1), "fc.weight": torch.eye(2)}, tmp_path / "any.pt")
+    torch.save(nn.Sequential(nn.Linear(64, 2)), tmp_path / "flat.pt")
+    images = np.random.default_rng(0).random((4, 1, 8, 8), np.float32)
+    for name, options in ("any.pt", ModelOptions(arch="coarse")), ("flat.pt", ModelOptions()):
+        by_path = load_pair(tmp_path / name, images, options)[0]
+        loaded = load_pair(load_model(tmp_path / name, options), images)[0]
+        assert (loaded.input_shape, loaded.bounds, loaded.other_shape) == ((1, 8, 8), (0, 1), by_path.other_shape)
+        assert loaded.fingerprint() == by_path.fingerprint()
+
+
+def test_a_mean_that_was_given_at_loading_is_not_overruled(fashion):
+    model = load_model(Expecting(0, 1 / 255), ModelOptions(mean=(0.5,), std=(0.5,)), data_shape=fashion.shape)
+    assert load_pair(model, fashion)[0].preprocessing == Preprocessing((0.5,), (0.5,))

@@ -4,6 +4,7 @@ import base64
 import io
 import math
 import unicodedata
+from collections import Counter
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from core.base.errors import InputError
 from core.data.entries import Entry
 from core.data.images import pixels
 from core.data.images.masks import IGNORE
+from core.data.names import match_names, usual_spellings
 from core.data.text import decode
 
 _BACKGROUND = ("background", "_background_")
@@ -84,7 +86,9 @@ def read_annotation(entry: Entry, encoding: str | None = None) -> Annotation | N
 
 
 def class_names(annotations: list[Annotation]) -> tuple[str, ...]:
-    labels = {shape.label for annotation in annotations for shape in annotation.shapes} - {*_BACKGROUND, _IGNORED}
+    counts = Counter(shape.label for annotation in annotations for shape in annotation.shapes)
+    spelled = usual_spellings(list(counts), list(counts.values()))
+    labels = {label for label in spelled if label.casefold() not in (*_BACKGROUND, _IGNORED)}
     if len(labels) >= IGNORE:
         raise InputError(f"The annotations use {len(labels):,} labels, and the limit is {IGNORE - 1}.")
     return ("background", *sorted(labels))
@@ -93,7 +97,7 @@ def class_names(annotations: list[Annotation]) -> tuple[str, ...]:
 def _class_number(label: str, classes: tuple[str, ...]) -> int:
     if label == _IGNORED:
         return IGNORE
-    return classes.index(label) if label in classes else 0
+    return match_names([label], classes)[0] or 0
 
 
 def _embedded(name: str, text: str) -> Entry:

@@ -18,6 +18,7 @@ from core.data.tables.identifiers import words_as_identifiers
 from core.data.tables.table import Column, left_out
 from core.data.tables.words import Words
 
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _SHARE_AT_MOST = 2
 """Bare numbers that are mostly larger cannot be what percentages were read as."""
 
@@ -231,7 +232,18 @@ def _respelled(texts: list[str], counts: list[int], known: tuple[str, ...], keep
     if not known:
         return usual
     positions = match_names(texts, known)
+    if None in positions and (truths := _as_truths(texts, known)):
+        return truths
     return [own if position is None else known[position] for own, position in zip(usual, positions, strict=True)]
+
+
+def _as_truths(texts: list[str], known: tuple[str, ...]) -> list[str]:
+    """One program writes TRUE and FALSE where another wrote yes and no, or 1 and 0."""
+    spelling = {_TRUTHS.get(name.casefold()): name for name in known}
+    meanings = [_TRUTHS.get(text.casefold()) for text in texts]
+    if None in spelling or None in meanings:
+        return []
+    return [spelling.get(meaning, text) for meaning, text in zip(meanings, texts, strict=True)]
 
 
 def _with(settled: ColumnReading, **decisions: Any) -> ColumnReading:

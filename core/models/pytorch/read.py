@@ -106,6 +106,8 @@ def _from_weights(
     model = from_module(network, f"{kind}, {architecture.name}", options, shape, usual=usual, notes=notes)
     if small and usual and not options.input_shape and model.input_shape[1:] != usual[1:]:
         model = model.replace(other_shape=(model.input_shape[0], *usual[1:]))
+    if architecture.adaptable and usual and not (data_shape or options.input_shape or is_imagenet):
+        model = model.replace(other_shape=model.input_shape)
     published = architecture.preprocessing
     if published and len(published.mean) in (1, model.input_shape[0]):
         model = model.replace(preprocessing=model.preprocessing.with_values(published))
