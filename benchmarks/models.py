@@ -46,7 +46,7 @@ FOREIGN: dict[str, tuple[float, str | None, dict[str, Any]]] = {
 CONVERTED = ("resnet18", "mobilenetv3_small_100", "efficientnet_b0", "vit_tiny_patch16_224")
 
 
-def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     start = time.perf_counter()
     return work(), time.perf_counter() - start
 
@@ -61,8 +61,8 @@ def foreign_models(folder: Path, inputs: int) -> None:
         arch = network and f"{Path(__file__).with_name('foreign_architectures.py')}:{network}"
         bare = ModelOptions(arch=arch, trust=bool(arch))
         shape = load_data(images, part="test", limit=1).shape
-        given, load = _timed(partial(load_model, path, bare.model_copy(update=preprocessing), data_shape=shape))
-        (found, data), check = _timed(partial(load_pair, path, images, bare, part="test"))
+        given, load = timed(partial(load_model, path, bare.model_copy(update=preprocessing), data_shape=shape))
+        (found, data), check = timed(partial(load_pair, path, images, bare, part="test"))
         accuracies = " | ".join(f"{100 * (model_card(model, data).accuracy or 0):.2f}" for model in (given, found))
         result = assess_robustness(given, data.limited(inputs), RobustnessConfig(preset="quick"))
         right = [item for item in result.inputs if item.counts and item.score is not None]
@@ -75,7 +75,7 @@ def foreign_models(folder: Path, inputs: int) -> None:
 def _gradient_seconds(network: nn.Module, x: Tensor) -> float:
     network.requires_grad_(False).to(memory_format=torch.channels_last)
     x = x.contiguous(memory_format=torch.channels_last).requires_grad_()
-    return min(_timed(lambda: torch.autograd.grad(network(x)[:, 0].sum(), x))[1] for _ in range(5))
+    return min(timed(lambda: torch.autograd.grad(network(x)[:, 0].sum(), x))[1] for _ in range(5))
 
 
 def converted_speed() -> None:
@@ -85,7 +85,7 @@ def converted_speed() -> None:
         network = timm.create_model(name).eval()
         with tempfile.TemporaryDirectory() as scratch:
             export_onnx(network, Path(scratch, "model.onnx"), x.shape[1:])
-            converted, load = _timed(partial(load_model, scratch))
+            converted, load = timed(partial(load_model, scratch))
         native, ours = (1000 * _gradient_seconds(model, x) for model in (network, converted))
         print(f"| {name} | {native:.0f} | {ours:.0f} | {load:.2f} |")
 

@@ -1,8 +1,9 @@
 """Backward pass differentiable approximation (Athalye, Carlini and Wagner, 2018), for any model.
 
 The forward pass gives the model's own values. The backward pass takes each step that has no useful gradient as the
-identity. Rounding and a saturated output stay in autograd's graph, so they are found there, in TorchScript too.
+identity. Rounding and a saturated output stay in autograd's graph, so they are found there.
 Thresholds, whole-number types, `detach` and NumPy cut the graph, so they are joined up while the model runs.
+TorchScript hides its steps from both, and is left to the searches without gradients.
 """
 
 from collections.abc import Callable
@@ -26,7 +27,8 @@ vector has about 0.5 with the ten logits that it was made from."""
 def approximated(model: Classifier, points: Tensor) -> tuple[Tensor, bool]:
     """The logits at `points`, which require a gradient, and whether any step will be passed as the identity."""
     with _Rejoin(points) as mode:
-        logits = model(points.clone())
+        # The copy at the end lets the mode see the output too.
+        logits = model(points.clone()).clone()
     return logits, _pass_through_steps(logits) or mode.joined
 
 

@@ -1,33 +1,38 @@
-"""An example within a budget for each of many inputs, by a search that spends little on those that it cannot break."""
+"""An example within a budget for each of many inputs, by a search that spends little on those that it cannot break.
+
+The shares, steps and queries were set on the MATLAB TRADES model, the six-layer sigmoid model and
+sample:cnn-adversarial, as about the least that left no more inputs unbroken than AutoAttack does.
+"""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from core.attacks.closest import Closest
 from core.attacks.decisions import towards_others, walk_boundary
-from core.attacks.descent import Descent
 from core.attacks.differences import by_differences
-from core.attacks.goal import Found, Goal, improving
-from core.attacks.gradients import Linearise, best_gradients, by_backpropagation
-from core.attacks.norms import lengths, per_row, project
+from core.attacks.goal import Found, Goal
+from core.attacks.gradients import Linearise, best_gradients, by_backpropagation, tells_the_truth
+from core.attacks.minimum_norm import minimum_norm
+from core.attacks.norms import lengths, per_row
 from core.attacks.passes import true_float32
+from core.attacks.pgd import pgd
 from core.attacks.square import square
 from core.base.progress import SILENT, Progress
 from core.base.seeds import make_generator
 
 _RIVALS = 9
 """As in AutoAttack."""
-_STAGES = ((9.0, 4), (2.0, 12), (0.6, 30), (0.3, 60))
+_STAGES = ((9.0, 4), (2.0, 12), (0.7, 30), (0.25, 80))
 """For each unbroken input, how many (input, rival) pairs a stage takes, the closest first, and its steps."""
-_FIRST_STEPS = 3
-_PROBES = 6
-_SQUARE_STAGES = ((0.1, 100), (0.03, 1000))
-_FEWEST = 8
-"""Pairs in a stage, since a pass of fewer inputs is hardly quicker."""
-_ALPHA = {"1": 2.0, "2": 2.0, "inf": 2.0}
-"""The first step's size as a share of the budget, as in APGD (Croce and Hein, 2020)."""
+_MOST_ROUNDS = 4
+"""The later stages run again, from new starts, for as long as their long runs break inputs."""
+_LEAST_SHARE = 0.4
+"""Stages are sized as if this share of the inputs were unbroken, so that a few hard ones get a thorough search."""
+_FEWEST = 12
+"""Pairs in a stage, since a pass of fewer is hardly quicker."""
 
 
 @dataclass(frozen=True)
@@ -43,158 +48,148 @@ def attack_within(goal: Goal, eps: float, *, seed: int = 0, progress: Progress =
     """Search for an example within `eps` of each input. One that already reaches the goal is its own, at distance 0.
 
     A few steps towards the runner-up break the easy inputs. The rest get a few towards each of nine rivals, and the
-    pairs that came closest get longer runs from random starts. Where random points do half as well as the gradients,
-    those are suspect, and the search goes on without them.
+    pairs that came closest get longer runs from random starts. Where the gradients are suspect, the search ends
+    without them.
 
-    Cost: about 3 gradients for an easy input and 110 for an unbroken one. A suspect one takes thousands of forward
-    passes.
+    Cost: about 3 gradients for an easy input, and 110 to 300 for an unbroken one. Where BPDA does not mend the
+    gradients, thousands of forward passes.
     """
-    if not len(goal.inputs):
-        return FoundWithin(goal.inputs, goal.inputs.new_zeros(0), goal.inputs.new_zeros(0, dtype=torch.bool))
-    search = _StagedSearch(goal, eps, make_generator(seed))
-    if eps > 0 and len(search.unbroken):
-        linearise = best_gradients(goal[search.unbroken])
-        if linearise is not by_backpropagation:
-            search.suspect[search.unbroken] = True
-        search.with_gradients(linearise, progress.part(0, 0.8))
-        search.without_gradients(progress.part(0.8, 1))
+    suspect = torch.zeros_like(goal.classes, dtype=torch.bool)
+    if not len(suspect):
+        return FoundWithin(goal.inputs, suspect.float(), suspect)
+    closest, generator = Closest(goal, eps), make_generator(seed)
+    rows = closest.unbroken()
+    if eps > 0 and len(rows):
+        linearise = best_gradients(goal[rows])
+        suspect[rows] = linearise is not by_backpropagation
+        _with_gradients(closest, linearise, generator, progress.part(0, 0.8))
+        misled = _misled(closest, linearise, generator)
+        if linearise is by_backpropagation:
+            _without_gradients(closest, misled, generator, progress.part(0.8, 1))
+        else:
+            _after_bpda(closest, misled, generator, progress.part(0.8, 1))
+        suspect[misled] = True
     progress(1)
-    found = Found.at(goal, search.points, search.logits)
-    found = Found(found.examples, found.distances.where(found.distances <= eps, torch.inf)).verified(goal)
-    return FoundWithin(found.examples, found.distances, search.suspect)
+    found = closest.found()
+    return FoundWithin(found.examples, found.distances, suspect)
 
 
-class _StagedSearch:
-    """Holds, for each input, the point within the budget that has the lowest shortfall so far, and its logits."""
+def _with_gradients(closest: Closest, linearise: Linearise, generator: torch.Generator, progress: Progress) -> None:
+    goal = closest.goal
+    pgd(closest, owners=closest.unbroken(), linearise=linearise, steps=3, progress=progress.part(0, 0.05))
+    owners, rivals = closest.unbroken(), None
+    if not goal.targeted:
+        each = goal.likeliest_rivals(closest.clean_logits, _RIVALS)[owners]
+        owners, rivals = owners.repeat_interleave(each.shape[1]), each.flatten()
+    left = torch.full_like(owners, torch.inf, dtype=torch.float)
 
-    def __init__(self, goal: Goal, eps: float, generator: torch.Generator) -> None:
-        self.goal, self.generator = goal, generator
-        self.clean_logits = goal.logits(goal.inputs)
-        self.points, self.logits = goal.inputs.clone(), self.clean_logits.clone()
-        self.suspect = torch.zeros_like(goal.classes, dtype=torch.bool)
-        # Adding a change to an input rounds it, which must not take it over the budget.
-        rounding = 2**-23 * float(lengths(goal.inputs, goal.norm).max()) + 1e-6 * eps
-        self.radius = eps - min(rounding, 0.01 * eps)
-
-    @property
-    def unbroken(self) -> Tensor:
-        return self.goal.rows[~self.goal.reached(self.logits)]
-
-    def with_gradients(self, linearise: Linearise, progress: Progress) -> None:
-        goal, rows = self.goal, self.unbroken
-        self._descend(rows, None, linearise, _FIRST_STEPS, progress.part(0, 0.05))
-        rows = self.unbroken
-        if not len(rows):
-            return
-        rivals = None if goal.targeted else goal[rows].likeliest_rivals(self.clean_logits[rows], _RIVALS)
-        owners = rows if rivals is None else rows.repeat_interleave(rivals.shape[1])
-        left = torch.full_like(owners, torch.inf, dtype=torch.float)
-        for stage, (pairs, steps) in enumerate(_STAGES):
-            rows = self.unbroken
-            open_ = torch.isin(owners, rows).nonzero()[:, 0]
-            if not len(open_):
-                return
-            count = max(_FEWEST, math.ceil(pairs * len(rows)))
-            chosen = open_[left[open_].argsort(stable=True)[:count]]
-            if stage > 0:
-                chosen = chosen.repeat(max(1, _FEWEST // len(chosen)))
-            part = progress.part(0.05 + 0.95 * stage / len(_STAGES), 0.05 + 0.95 * (stage + 1) / len(_STAGES))
-            aims = None if rivals is None else rivals.flatten()[chosen]
-            reached = self._descend(owners[chosen], aims, linearise, steps, part, random_start=stage > 0)
-            left.scatter_reduce_(0, chosen, reached, "amin")
-
-    def without_gradients(self, progress: Progress) -> None:
-        """Probe each unbroken input with a few random points, and search on where they rival the gradients."""
-        goal, rows = self.goal, self.unbroken
-        if not len(rows):
-            return
-        clean = goal[rows].shortfall(self.clean_logits[rows])
-        gain = clean - goal[rows].shortfall(self.logits[rows])
-        points, logits = square(goal[rows], eps=self.radius, queries=_PROBES, generator=self.generator)
-        self._keep(rows, points, logits)
-        misled = rows[clean - goal[rows].shortfall(logits) >= gain / 2]
-        self.suspect[misled] = True
-
-        for stage, (share, queries) in enumerate(_SQUARE_STAGES):
-            rows = self._closest(self.goal.rows[self.suspect], share)
-            rows = torch.cat([rows, self._closest(misled, 10 * share)]).unique()
-            if len(rows):
-                part = progress.part(0.2 * stage, 0.2 * (stage + 1))
-                start = self.points[rows]
-                found = square(
-                    goal[rows], eps=self.radius, queries=queries, generator=self.generator, start=start, progress=part
-                )
-                self._keep(rows, *found)
-
-        rows = self._closest(misled, 1)
-        flat = (self.logits[rows] == self.clean_logits[rows]).all(1)
-        if not flat.all():
-            # About the size of each value's change, if a sixteenth of them shared the budget.
-            spread = self.radius / float(lengths(torch.ones_like(goal.inputs[:1]).flatten(1)[:, ::16], goal.norm))
-            self._descend(rows[~flat], None, by_differences(spread / 2), 6, progress.part(0.4, 0.7))
-        if flat.any():
-            self._by_decisions(rows[flat], progress.part(0.7, 1))
-
-    def _by_decisions(self, rows: Tensor, progress: Progress) -> None:
-        """For outputs that say only which class won: from inputs of other classes, along the boundary."""
-        goal = self.goal[rows]
-        noise = torch.randn(8, *goal.inputs.shape[1:], generator=self.generator).to(goal.inputs)
-        made_up = goal[:1].clip(goal.inputs[:1] + 4 * self.radius * noise)
-        others = torch.cat([self.goal.inputs[:256], made_up])
-        anywhere = Found.nothing(goal).distances
-        found = towards_others(goal, others=others, logits=goal.logits(others), within=anywhere)
-        found = walk_boundary(
-            goal, found=found, generator=self.generator, rounds=20, enough=self.radius, progress=progress
+    def run(stage: int, progress: Progress) -> int:
+        """How many inputs the stage broke."""
+        rows, (share, steps) = closest.unbroken(), _STAGES[stage]
+        pairs = torch.isin(owners, rows).nonzero()[:, 0]
+        if not len(pairs):
+            return 0
+        count = math.ceil(share * max(len(rows), _LEAST_SHARE * len(goal.inputs)))
+        pairs = pairs[left[pairs].argsort(stable=True)[: max(_FEWEST, count)]]
+        if stage > 0:
+            pairs = pairs.repeat(max(1, _FEWEST // len(pairs)))
+        shares = pgd(
+            closest,
+            owners=owners[pairs],
+            rivals=None if rivals is None else rivals[pairs],
+            linearise=linearise,
+            steps=steps,
+            generator=generator if stage > 0 else None,
+            progress=progress,
         )
-        points = found.examples.where(per_row(found.distances <= self.radius, goal.inputs), goal.inputs)
-        self._keep(rows, points, goal.logits(points))
+        left.scatter_reduce_(0, pairs, shares, "amin")
+        return len(rows) - len(closest.unbroken())
 
-    def _closest(self, rows: Tensor, share: float) -> Tensor:
-        """Of the unbroken among these rows, the share that has the least left of its shortfall."""
-        rows = rows[torch.isin(rows, self.unbroken)]
-        left = self.goal.shortfall(self.logits) / self.goal.shortfall(self.clean_logits)
-        return rows[left[rows].argsort(stable=True)[: math.ceil(share * len(rows))]]
+    start = 0.25
+    run(0, progress.part(0.05, start))
+    for _ in range(_MOST_ROUNDS):
+        # Each round takes the larger part of what is left of the progress bar.
+        width = (1 - start) / 5
+        broken = [run(stage, progress.part(start + (stage - 1) * width, start + stage * width)) for stage in (1, 2, 3)]
+        start += 3 * width
+        if not any(broken[1:]):
+            break
+        # Long runs still pay, so the loss is bumpy. A search from the inside out falls into other dips.
+        _from_inside(closest, closest.nearest(owners.unique(), 0.5), linearise, generator)
 
-    def _descend(
-        self,
-        owners: Tensor,
-        rivals: Tensor | None,
-        linearise: Linearise,
-        steps: int,
-        progress: Progress,
-        random_start: bool = False,
-    ) -> Tensor:
-        """Run each (input, rival) pair until its input is broken. Returns the least share of its loss that was left."""
-        left = torch.full_like(owners, torch.inf, dtype=torch.float)
-        values = 2**26 if owners.is_cuda else 2**18
-        blocks = torch.arange(len(owners), device=owners.device).split(max(16, values // self.points[0].numel()))
-        for index, pairs in enumerate(blocks):
-            goal = replace(self.goal[owners[pairs]], rivals=None if rivals is None else rivals[pairs])
-            clean = goal.loss(self.clean_logits[owners[pairs]]).clamp_min(1e-30)
-            descent = Descent(goal, self._start(goal, random_start), torch.zeros_like(goal.inputs))
-            for step in range(steps + 1):
-                points = descent.points
-                logits, gradient = linearise(descent.goal, points) if step < steps else (goal.logits(points), points)
-                self._keep(owners[pairs], points, logits)
-                left[pairs] = left[pairs].fmin(descent.goal.loss(logits) / clean)
-                going = ~self.goal.reached(self.logits)[owners[pairs]]
-                if step == steps or not going.any():
-                    break
-                if not going.all():
-                    descent, gradient, pairs, clean = descent[going], gradient[going], pairs[going], clean[going]
-                alpha = _ALPHA[goal.norm] * (1 + math.cos(math.pi * step / steps)) / 2
-                descent = descent.stepped(gradient, torch.full_like(clean, self.radius), alpha)
-                progress((index + (step + 1) / steps) / len(blocks))
-        return left
 
-    def _start(self, goal: Goal, random: bool) -> Tensor:
-        if not random:
-            return torch.zeros_like(goal.inputs)
-        noise = torch.randn(goal.inputs.shape, generator=self.generator).to(goal.inputs)
-        return project(self.radius * noise, noise.new_full((len(noise),), self.radius), goal.norm, *goal.box)
+def _from_inside(closest: Closest, rows: Tensor, linearise: Linearise, generator: torch.Generator) -> None:
+    for some in rows.split(closest.block) if len(rows) else []:
+        goal, seed = closest.goal[some], int(torch.randint(2**31, (), generator=generator))
+        rivals = None if goal.targeted else goal.likeliest_rivals(closest.clean_logits[some], _RIVALS)
+        found = minimum_norm(
+            goal, linearise=linearise, steps=42, rivals=rivals, first_radius=closest.radius / 2, seed=seed
+        )
+        closest.keep_within(some, found)
 
-    def _keep(self, owners: Tensor, points: Tensor, logits: Tensor) -> None:
-        """Take the points that come closer than any before them. Owners may repeat."""
-        judge = replace(self.goal, classes=self.goal.classes[owners])
-        better = improving(owners, judge.shortfall(logits), self.goal.shortfall(self.logits))
-        self.points[owners[better]], self.logits[owners[better]] = points[better], logits[better]
+
+def _misled(closest: Closest, linearise: Linearise, generator: torch.Generator) -> Tensor:
+    """The unbroken rows where a few random points did as well as the gradients, or all if those are mostly false."""
+    rows = closest.unbroken()
+    if not len(rows):
+        return rows
+    goal = closest.goal[rows]
+    # BPDA's gradients are false over short steps by design.
+    if linearise is by_backpropagation:
+        truthful = tells_the_truth(closest.goal[:32], linearise, closest.radius / 100)
+        if truthful.float().mean() < 0.5:
+            return rows
+    clean = goal.shortfall(closest.clean_logits[rows])
+    gain = clean - goal.shortfall(closest.logits[rows])
+    points, logits = square(goal, eps=closest.radius, queries=4, generator=generator)
+    closest.keep(rows, points, logits)
+    return rows[(clean - goal.shortfall(logits) >= gain) | (gain <= 0)]
+
+
+def _after_bpda(closest: Closest, misled: Tensor, generator: torch.Generator, progress: Progress) -> None:
+    """BPDA is only an approximation, so near misses get a search that sees the real steps.
+
+    Behind a saturated output every input seems misled, though BPDA did well. So the dear search must first succeed on
+    the nearest few.
+    """
+    _by_scores(closest, closest.nearest(closest.unbroken(), 0.1), 150, generator, progress.part(0, 0.2))
+    misled = closest.nearest(misled)
+    count = max(4, len(misled) // 10)
+    _without_gradients(closest, misled[:count], generator, progress.part(0.2, 0.5))
+    if closest.broken[misled[:count]].any():
+        _without_gradients(closest, misled[count:], generator, progress.part(0.5, 1))
+
+
+def _without_gradients(closest: Closest, rows: Tensor, generator: torch.Generator, progress: Progress) -> None:
+    _by_scores(closest, closest.nearest(rows), 100, generator, progress.part(0, 0.05))
+    rows = closest.nearest(rows)
+    flat = (closest.logits[rows] == closest.clean_logits[rows]).all(1)
+    if flat.any():
+        _by_decisions(closest, rows[flat], generator, progress.part(0.05, 0.4))
+    rows = rows[~flat]
+    if len(rows):
+        # Half of each value's change, if one in sixteen shared the budget: wide enough to see across rounding.
+        few = torch.ones(1, math.ceil(closest.points[0].numel() / 16))
+        differences = by_differences(closest.radius / float(lengths(few, closest.goal.norm)) / 2)
+        pgd(closest, owners=rows, linearise=differences, steps=2, progress=progress.part(0.4, 0.6))
+        nearest = closest.nearest(rows, 0.3)
+        pgd(closest, owners=nearest, linearise=differences, steps=8, progress=progress.part(0.6, 0.8))
+        _by_scores(closest, closest.nearest(rows, 0.3), 2000, generator, progress.part(0.8, 1))
+
+
+def _by_scores(closest: Closest, rows: Tensor, queries: int, generator: torch.Generator, progress: Progress) -> None:
+    if len(rows):
+        goal, start = closest.goal[rows], closest.points[rows]
+        found = square(goal, eps=closest.radius, queries=queries, generator=generator, start=start, progress=progress)
+        closest.keep(rows, *found)
+
+
+def _by_decisions(closest: Closest, rows: Tensor, generator: torch.Generator, progress: Progress) -> None:
+    """For outputs that say only which class won. It starts from inputs of other classes, or from strong noise."""
+    goal = closest.goal[rows]
+    noise = torch.randn(16, *goal.inputs.shape[1:], generator=generator).to(goal.inputs)
+    strengths = closest.radius * torch.logspace(0, 2, len(noise), device=noise.device)
+    others = torch.cat([closest.goal.inputs[:256], goal[:1].clip(goal.inputs[:1] + per_row(strengths, noise) * noise)])
+    found = towards_others(goal, others=others, logits=goal.logits(others), within=Found.nothing(goal).distances)
+    found = walk_boundary(goal, found=found, generator=generator, rounds=20, enough=closest.radius, progress=progress)
+    closest.keep_within(rows, found)

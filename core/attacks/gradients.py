@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from core.attacks.bpda import approximated
-from core.attacks.goal import Goal, input_gradient
-from core.attacks.norms import lengths, per_row
+from core.attacks.goal import Goal, input_gradient, needed_lead
+from core.attacks.norms import lengths, per_row, room_along, steepest
 from core.attacks.passes import in_chunks
 from core.base.errors import is_out_of_memory
 
@@ -63,3 +63,14 @@ def best_gradients(goal: Goal) -> Linearise:
         losses.append(few.loss(few.logits(few.clip(few.inputs - step))))
     alive = lengths(own, "inf") > 0
     return by_backpropagation if (alive & (losses[0] < losses[1])).float().mean() > 0.5 else by_bpda
+
+
+def tells_the_truth(goal: Goal, linearise: Linearise, length: float) -> Tensor:
+    """(B,) whether a short step downhill lowers the loss by half to twice what the gradient promises."""
+    logits, gradient = linearise(goal, goal.inputs)
+    free = gradient * room_along(-gradient, *goal.box).sign()
+    points = goal.clip(goal.inputs - length * steepest(free, goal.norm))
+    promised = (gradient * (goal.inputs - points)).flatten(1).sum(1)
+    fall = goal.loss(logits) - goal.loss(goal.logits(points))
+    rounding = needed_lead(logits)
+    return (fall > promised / 2 - rounding) & (fall < 2 * promised + rounding)

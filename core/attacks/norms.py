@@ -45,7 +45,7 @@ def room_along(directions: Tensor, low: Tensor, high: Tensor) -> Tensor:
 def project(vectors: Tensor, radii: Tensor, norm: Norm, low: Tensor, high: Tensor) -> Tensor:
     """The nearest point to each row that is in both the ball of its radius and the box low ≤ 0 ≤ high.
 
-    It is exact for L∞. For the others it is found by a short search, and never lies outside either.
+    It is exact for L∞. For the others it is close, and never lies outside either.
     """
     radii = per_row(radii, vectors)
     boxed = vectors.clamp(low, high)
@@ -56,11 +56,10 @@ def project(vectors: Tensor, radii: Tensor, norm: Norm, low: Tensor, high: Tenso
         return radii / per_row(lengths(part, norm), part).clamp_min(1e-30)
 
     if norm == "2":
-        # The answer is clamp(λ·v) for some λ ≤ 1. These steps rise to it from below.
-        scale = share(vectors).clamp_max(1)
-        for _ in range(3):
-            scale = (scale * share((scale * vectors).clamp(low, high))).clamp_max(1)
-        return (scale * vectors).clamp(low, high)
+        # The answer is clamp(λ·v) for some λ ≤ 1. This guess is exact unless a bound cuts the step short.
+        scale = share(boxed).clamp_max_(1)
+        nearest = (scale * vectors).clamp_(low, high)
+        return nearest.mul_(share(nearest).clamp_max_(1))
 
     # The answer is clamp(|v| − τ, 0, room) for some τ ≥ 0 (Croce and Hein, 2021). Bisection needs no sort.
     sizes, room = vectors.abs().flatten(1), boxed.abs().flatten(1)

@@ -63,7 +63,7 @@ def test_the_step_to_a_plane_is_the_shortest_that_stays_in_range(norm, seed, sha
 @pytest.mark.parametrize(
     ("attack", "tolerance"),
     [
-        (lambda goal: minimum_norm(goal, linearise=by_differences(0.05), steps=5), 0.01),
+        (lambda goal: minimum_norm(goal, linearise=by_differences(0.05), steps=12), 0.01),
         (lambda goal: iterative_fgsm(goal, radius=5), 0.03),
         (lambda goal: carlini_wagner(goal, radius=5), 0.25),
     ],
