@@ -28,8 +28,6 @@ class Schedule:
     """The most that the radius moves in a step, as a share of itself. Until there is an example, it may double."""
     sigma: float = 0.0
     """The length of the noise on the points where gradients are taken, as a multiple of the change's."""
-    spread: bool = False
-    """Whether a first step in L1 is spread over many values. The shortest moves a few, too far for a deep network."""
 
 
 _CUTS = {0: (9, 4.0), 2: (4, 2.0), 5: (2, 1.3), 9: (1, 1.0)}
@@ -68,7 +66,7 @@ def follow_boundary(
         estimates = best.distances[owners]
     else:
         limits = best.distances.nan_to_num(posinf=first_radius)[owners]
-        descent, estimates = _first_step(each, linearise, limits, schedule.spread)
+        descent, estimates = _first_step(each, linearise, limits)
         steps -= 1
     radii = lengths(descent.change, goal.norm)
     for step in range(steps):
@@ -105,13 +103,11 @@ def _excess(goal: Goal, logits: Tensor) -> Tensor:
     return goal.loss(logits).add_(needed_lead(logits), alpha=1.5).nan_to_num_(0, 0, 0)
 
 
-def _first_step(goal: Goal, linearise: Linearise, limits: Tensor, spread: bool) -> tuple[Descent, Tensor]:
+def _first_step(goal: Goal, linearise: Linearise, limits: Tensor) -> tuple[Descent, Tensor]:
     """Towards where the boundary would be if the model were linear, and how far off that is."""
     logits, gradient = linearise(goal, goal.inputs)
     change = step_to_plane(_excess(goal, logits), gradient, goal.norm, *goal.box)
     distances = lengths(change, goal.norm)
-    if spread and goal.norm == "1":
-        change = step_to_plane(_excess(goal, logits), gradient, "2", *goal.box)
     change = project(change, distances.minimum(limits), goal.norm, *goal.box)
     momentum = -gradient / per_row(Descent.starting(goal, change).slopes(gradient), gradient)
     return Descent(goal, change, momentum), distances.where(distances > 0, torch.inf)

@@ -77,10 +77,7 @@ def attack_within(goal: Goal, eps: float, *, seed: int = 0, progress: Progress =
 def _with_gradients(closest: Closest, linearise: Linearise, generator: torch.Generator, progress: Progress) -> None:
     goal = closest.goal
     pgd(closest, owners=closest.unbroken(), linearise=linearise, steps=3, progress=progress.part(0, 0.05))
-    owners, rivals = closest.unbroken(), None
-    if not goal.targeted:
-        each = goal.likeliest_rivals(closest.clean_logits, _RIVALS)[owners]
-        owners, rivals = owners.repeat_interleave(each.shape[1]), each.flatten()
+    owners, rivals = _pairs(closest, closest.unbroken(), _RIVALS)
     left = torch.full_like(owners, torch.inf, dtype=torch.float)
 
     def run(stage: int, progress: Progress) -> int:
@@ -118,8 +115,17 @@ def _with_gradients(closest: Closest, linearise: Linearise, generator: torch.Gen
         _from_inside(closest, closest.nearest(owners.unique(), 0.5), linearise, generator)
 
 
+def _pairs(closest: Closest, rows: Tensor, count: int) -> tuple[Tensor, Tensor | None]:
+    """Each of these rows with each of its likeliest rivals. A targeted search has no choice of them."""
+    if closest.goal.targeted:
+        return rows, None
+    rivals = closest.goal.likeliest_rivals(closest.clean_logits, count)[rows]
+    return rows.repeat_interleave(rivals.shape[1]), rivals.flatten()
+
+
 def _from_inside(closest: Closest, rows: Tensor, linearise: Linearise, generator: torch.Generator) -> None:
-    for some in rows.split(closest.block) if len(rows) else []:
+    for first in range(0, len(rows), closest.block):
+        some = rows[first : first + closest.block]
         goal, seed = closest.goal[some], int(torch.randint(2**31, (), generator=generator))
         rivals = None if goal.targeted else goal.likeliest_rivals(closest.clean_logits[some], _RIVALS)
         found = minimum_norm(
@@ -172,14 +178,16 @@ def _without_gradients(closest: Closest, rows: Tensor, generator: torch.Generato
         few = torch.ones(1, math.ceil(closest.points[0].numel() / 16))
         differences = by_differences(closest.radius / float(lengths(few, closest.goal.norm)) / 2)
         pgd(closest, owners=rows, linearise=differences, steps=2, progress=progress.part(0.4, 0.6))
-        nearest = closest.nearest(rows, 0.3)
-        pgd(closest, owners=nearest, linearise=differences, steps=8, progress=progress.part(0.6, 0.8))
+        owners, rivals = _pairs(closest, closest.nearest(rows, 0.5), 3)
+        pgd(closest, owners=owners, rivals=rivals, linearise=differences, steps=5, progress=progress.part(0.6, 0.8))
         _by_scores(closest, closest.nearest(rows, 0.3), 2000, generator, progress.part(0.8, 1))
 
 
 def _by_scores(closest: Closest, rows: Tensor, queries: int, generator: torch.Generator, progress: Progress) -> None:
     if len(rows):
         goal, start = closest.goal[rows], closest.points[rows]
+        # The columns of a small table are soon all tried.
+        queries = min(queries, 20 * start[0].numel())
         found = square(goal, eps=closest.radius, queries=queries, generator=generator, start=start, progress=progress)
         closest.keep(rows, *found)
 

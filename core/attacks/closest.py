@@ -41,10 +41,10 @@ class Closest:
         return (~self.broken).nonzero()[:, 0]
 
     def nearest(self, rows: Tensor, share: float = 1.0) -> Tensor:
-        """Of the unbroken among these rows, the share that has the least left of its shortfall."""
+        """Of the unbroken among these rows, the share that has the least left of its shortfall, or at least 8."""
         rows = rows[~self.broken[rows]]
         left = self.goal.shortfall(self.logits) / self.goal.shortfall(self.clean_logits)
-        return rows[left[rows].argsort(stable=True)[: math.ceil(share * len(rows))]]
+        return rows[left[rows].argsort(stable=True)[: max(8, math.ceil(share * len(rows)))]]
 
     def found(self) -> Found:
         found = Found.at(self.goal, self.points, self.logits)

@@ -15,7 +15,7 @@ from core.attacks.gradients import Linearise
 from core.base.progress import SILENT, Progress
 from core.base.seeds import make_generator
 
-_FIRST = Schedule(alpha=1.5, beta=0.2, gamma=0.5, spread=True)
+_FIRST = Schedule(alpha=1.5, beta=0.2, gamma=0.5)
 """Towards the runner-up. It finds the scale."""
 _ROAMING = Schedule(alpha=3.0, beta=0.35, gamma=0.4, sigma=1.5)
 """Afresh at that scale, towards every rival, with long steps and noise."""
