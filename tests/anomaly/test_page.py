@@ -31,10 +31,10 @@ def test_upload_a_csv_move_the_threshold_and_download_the_flagged_rows(visitor, 
     assert rows.loc[rows.anomaly_score.idxmax(), HOSTILE] == 500
 
     visitor.click("Ranked anomalies", "tab")
-    assert "Why row 18 stands out" in visitor.text
+    assert "Why row 19 stands out" in visitor.text
     expect(visitor.page.locator(".ytick").first).to_have_text(HOSTILE)
     visitor.page.get_by_test_id("stDataFrame").first.click(position={"x": 30, "y": 88})
-    expect(visitor.page.get_by_role("heading", name="stands out")).not_to_contain_text("row 18 ")
+    expect(visitor.page.get_by_role("heading", name="stands out")).not_to_contain_text("row 19 ")
 
     visitor.toggle("New run").toggle("A saved detector").choose("New data", "Yours: parcels.csv").run()
     assert "of 300 rows" in visitor.finding and "--detector" in visitor.text

@@ -167,8 +167,8 @@ def test_the_header_is_told_from_the_data(read, content, names, first):
 @pytest.mark.parametrize(
     ("content", "message", "option", "first"),
     [
-        ("a;b\n1.234;1\n2.500;2\n", "“1.234” in row 1.*--decimal", {"decimal": "comma"}, 1234),
-        ('a,b\n"1,234",1\n"2,500",2\n', "“1,234” in row 1.*--decimal", {"decimal": "comma"}, 1.234),
+        ("a;b\n1.234;1\n2.500;2\n", "“1.234” in row 2.*--decimal", {"decimal": "comma"}, 1234),
+        ('a,b\n"1,234",1\n"2,500",2\n', "“1,234” in row 2.*--decimal", {"decimal": "comma"}, 1.234),
         ("a,b\n01/02/1970,1\n01/03/1970,2\n", "01/02/1970.*--date-order", {"date_order": "month-first"}, 86400),
     ],
 )
@@ -215,7 +215,7 @@ def test_a_slip_far_down_a_long_file_changes_only_its_own_cell(read):
     table = read("\n".join(lines).encode("cp1252"))
     np.testing.assert_array_equal(table.columns[0].values, [*(np.arange(120_000) + 0.25), np.nan, 1.5])
     assert (table.columns[1].values[-2], table.columns[2].categories) == (2.5, ("x", "é"))
-    assert "“broken” in row 120,001" in " ".join(table.notes)
+    assert "“broken” in row 120,002" in " ".join(table.notes)
     assert table.rows([120_000, 3]).to_numpy().tolist() == [["broken", "2.5", "é"], ["3.25", "3", "x"]]
     assert np.array_equal(pd.concat(table.row_batches()).index, np.arange(120_002))
 

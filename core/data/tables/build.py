@@ -1,7 +1,7 @@
 """From the cells of a run's sources to typed tables, with each column decided once for all of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from core.base.errors import InputError
@@ -97,7 +97,8 @@ def _gather(draft: _Draft, given: _Given) -> None:
     contents = []
     for key, gatherer in zip(draft.keys, gatherers, strict=True):
         kind = given.settled[key].kind if key in given.settled else given.declared.get(key)
-        contents.append(gatherer.finish(kind, ("",) if cells.declared_missing else MISSING))
+        content = gatherer.finish(kind, ("",) if cells.declared_missing else MISSING)
+        contents.append(replace(content, numbering=cells.numbering) if isinstance(content, Words) else content)
     shown: set[Decimal] = {g.style for g in gatherers if g.style is not None and g.style != "whole"}
     mark = _table_mark(shown, contents, cells.usual_decimal)
     for key, heading, content in zip(draft.keys, cells.columns, contents, strict=True):

@@ -14,6 +14,7 @@ from core.data.reading import MOST_SPELLINGS, ColumnReading
 from core.data.tables import dates, units
 from core.data.tables.ambiguity import AmbiguousCellsError
 from core.data.tables.gather import Content
+from core.data.tables.header import FAILED_FORMULAS
 from core.data.tables.identifiers import words_as_identifiers
 from core.data.tables.table import Column, left_out
 from core.data.tables.words import Words
@@ -92,12 +93,13 @@ def _numbers(cells: ColumnCells, settled: ColumnReading) -> tuple[Column, Column
         values = _with_slips(cells, content, values * _factors(cells, content, amounts, unit), "number")
     if not written:
         values = _in_unit(cells, values, unit)
+    unreadable = _unreadable(content, values)
     if (infinite := np.isinf(values)).any():
         cells.notes.append(f"In {name}, {limits.count(infinite.sum(), 'infinite value')} read as missing.")
         values = np.where(infinite, np.nan, values)
     if unit:
         how += ", 50% as 0.5" if unit == "%" else f", in {unit}"
-    column = Column(name, "number", values, how, missing=int(np.isnan(values).sum()))
+    column = Column(name, "number", values, how, missing=int(np.isnan(values).sum()), unreadable=unreadable)
     if column.constant:
         column = replace(column, reading=f"{how}, all the same")
     return column, _with(settled, unit=unit, decimal=settled.decimal or mark)
@@ -154,7 +156,16 @@ def _dates(cells: ColumnCells, settled: ColumnReading) -> tuple[Column, ColumnRe
         values = content
     else:
         raise InputError(f"The column {cells.name} holds plain numbers. Write its dates as in 2024-02-01.")
-    return Column(cells.name, "date", values, how, missing=int(np.isnan(values).sum()), zone=zone), settled
+    missing, unreadable = int(np.isnan(values).sum()), _unreadable(content, values)
+    return Column(cells.name, "date", values, how, missing=missing, zone=zone, unreadable=unreadable), settled
+
+
+def _unreadable(content: Content, values: np.ndarray) -> dict[int, str]:
+    if not isinstance(content, Words):
+        return {row: str(values[row]) for row in np.flatnonzero(np.isinf(values)).tolist()}
+    failed = np.zeros(len(content.distinct), bool)
+    failed[content.codes[~np.isfinite(values)]] = True
+    return content.by_row(failed & (content.filled | content.among(FAILED_FORMULAS)))
 
 
 def _with_slips(cells: ColumnCells, words: Words, values: np.ndarray, noun: str) -> np.ndarray:

@@ -27,6 +27,7 @@ from core.data.tables.header import (
     units_row,
     usual_width,
 )
+from core.data.tables.numbering import Numbering
 from core.data.text import decoding, encoding_of, known_encoding
 
 _BLOCK_CHARACTERS = 1 << 20
@@ -53,18 +54,21 @@ def read_delimited(entry: Entry, options: DataOptions) -> grid.Cells:
     body = [row for row in rows[start:] if len(row) == width]
     columns = name_columns(_fit_header(entry.name, titles, body, width) if titles else numbered(width))
     skipped_lines = head[start][0] if start < len(head) else len(lines)
+    numbering = Numbering(start + 1)
 
     def batches(notes: list[str]) -> Iterator[pa.Table]:
-        splitter = _Splitter(entry.name, separator, columns, skipped_lines)
+        splitter = _Splitter(entry.name, separator, columns, skipped_lines, numbering)
         texts = _blocks(entry, encoding, skipped_lines, max(_BLOCK_CHARACTERS, _CHARACTERS_A_COLUMN * width))
-        yield from grid.data_rows(map(splitter.split, texts), titles, notes, splitter.misfits)
+        yield from grid.data_rows(map(splitter.split, texts), titles, notes, splitter.misfits, numbering)
         if splitter.remarks:
             notes.append(f"Skipped, as remarks and not rows: {limits.some(splitter.remarks, 3)}.")
 
     notes = heading_notes(rows, header, start)
     if not encoding.startswith("utf"):
         notes.append(f"The text was read in the encoding {encoding}.")
-    cells = grid.Cells(entry.name, columns, batches, notes, units=units_row(rows, header, start, columns))
+    cells = grid.Cells(
+        entry.name, columns, batches, notes, numbering=numbering, units=units_row(rows, header, start, columns)
+    )
     return replace(cells, usual_decimal=None) if separator == ";" else cells
 
 
@@ -152,6 +156,7 @@ class _Splitter:
     separator: str
     columns: list[str]
     lines_before: int
+    numbering: Numbering
     rows_before: int = 0
     remarks: list[str] = field(default_factory=list)
     misfits: dict[int, str] = field(default_factory=dict)
@@ -196,6 +201,7 @@ class _Splitter:
             if not written:
                 rows.append([""] * width)
             elif _is_remark(written, cells):
+                self.numbering.remarks.add(self.rows_before + len(rows) + len(self.remarks))
                 self.remarks.append(f"“{written:.60}”")
             else:
                 self.misfits[self.rows_before + len(rows)] = (

@@ -12,6 +12,7 @@ from core.data import limits
 from core.data.options import Decimal, Kind
 from core.data.tables.footer import TAIL_ROWS, footer_start
 from core.data.tables.header import name_columns
+from core.data.tables.numbering import Numbering
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Cells:
     """The sheet of a workbook that was read."""
     units: dict[str, str] = field(default_factory=dict)
     """The unit that the file gives for a whole column."""
+    numbering: Numbering = field(default_factory=Numbering)
 
     @classmethod
     def held(cls, name: str, table: pa.Table, notes: Sequence[str] = (), kinds: dict | None = None) -> "Cells":
@@ -49,9 +51,13 @@ def text_table(rows: Sequence[Sequence[str]], columns: list[str]) -> pa.Table:
 
 
 def data_rows(
-    batches: Iterator[pa.Table], header: Sequence[str], notes: list[str], misfits: Mapping[int, str]
+    batches: Iterator[pa.Table],
+    header: Sequence[str],
+    notes: list[str],
+    misfits: Mapping[int, str],
+    numbering: Numbering,
 ) -> Iterator[pa.Table]:
-    """Batches of text without blank rows, repeats of the header, or a footer. `notes` is told of each.
+    """Batches of text without blank rows, repeats of the header, or a footer. `notes` and `numbering` are told.
 
     misfits: by position, the error for each row that had the wrong number of cells, which only a footer may have.
     It may grow as the batches are read.
@@ -64,6 +70,7 @@ def data_rows(
         repeat = _rows_equal(batch, header) & ~blank if len(header) > 1 else np.zeros_like(blank)
         blanks, repeats = blanks + blank.sum(), repeats + repeat.sum()
         kept = ~(blank | repeat)
+        numbering.skipped.update((passed - len(batch) + np.flatnonzero(~kept)).tolist())
         yield batch if kept.all() else batch.filter(kept)
     if blanks:
         notes.append(f"Blank rows skipped: {blanks:,}.")

@@ -15,9 +15,10 @@ csv.field_size_limit(limits.DECODED_BYTES)
 
 HEAD_ROWS = 200
 """Twice the furthest row that --header-row may name, so that rows of data are seen under it."""
+FAILED_FORMULAS = ("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "<na>", "nat", "null", "none", "nil", "missing", "?", "-", "--", "–", "—", "."),
-    *("\\n", "#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *("\\n", "#n/a", "#nv", *FAILED_FORMULAS),
 )
 
 VALUE = re.compile(r"[^\w]*\d[\d\W]*([eE][-+]?\d+|T[\d:.+-]+Z?)?")

@@ -25,6 +25,7 @@ from core.data.tables.header import (
     numbered,
     units_row,
 )
+from core.data.tables.numbering import Numbering
 from core.data.text import decode
 
 if TYPE_CHECKING:
@@ -40,8 +41,9 @@ def from_rows(name: str, rows: Sequence[Sequence[str]], options: DataOptions) ->
     titles = numbered(len(rows[0])) if header is None else rows[header]
     notes = heading_notes(rows, header, start)
     body = grid.text_table(rows[start:], name_columns(titles))
-    cells = grid.Cells.held(name, pa.concat_tables(grid.data_rows(iter([body]), titles, notes, {})), notes)
-    return replace(cells, units=units_row(rows, header, start, cells.columns))
+    numbering = Numbering(start + 1)
+    cells = grid.Cells.held(name, pa.concat_tables(grid.data_rows(iter([body]), titles, notes, {}, numbering)), notes)
+    return replace(cells, numbering=numbering, units=units_row(rows, header, start, cells.columns))
 
 
 def read_workbook(entry: Entry, options: DataOptions) -> grid.Cells:

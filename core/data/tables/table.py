@@ -1,8 +1,8 @@
 """A table as it was understood: typed columns, with the user's own cells at hand."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,6 +43,8 @@ class Column:
     """Whether the file declared the categories and their order."""
     zone: str = ""
     """Such as "UTC", for times that are not those on their writer's own clock."""
+    unreadable: Mapping[int, str] = field(default_factory=dict)
+    """By position, the cells that are not empty and yet gave no number or date, such as ERROR. They count as missing."""
 
     @classmethod
     def of_categories(
@@ -116,7 +118,20 @@ class Table:
         return np.append(numbers, -1)[label.values], names
 
     def name_of(self, position: int) -> str:
-        return f"row {position + 1}"
+        """As a spreadsheet numbers the rows of the file. Rows that come from no sheet count from 1."""
+        return f"row {self.source.cells.numbering.of(position)}"
+
+    def names_of(self, positions: list[int]) -> list[str]:
+        """Such as "row 7 (order A-113)", by the first column of identifiers. It reads the file again."""
+        names = [self.name_of(position) for position in positions]
+        place = next((place for place, column in enumerate(self.columns) if column.kind == "id"), None)
+        if place is None or not positions:
+            return names
+        heading, cells = self.columns[place].name, self.rows(positions).iloc[:, place]
+        return [
+            f"{name} ({heading} {cell!s:.60})" if present and cell != "" else name
+            for name, cell, present in zip(names, cells, cells.notna(), strict=True)
+        ]
 
     def noting(self, *notes: str) -> "Table":
         return replace(self, notes=(*self.notes, *notes))
@@ -172,7 +187,9 @@ class Table:
         if unused := [column.name for column in self.features if column.kind != "number"]:
             notes.append(f"Only columns of numbers were used, and not {limits.some(unused)}.")
         if gaps := int((~complete).sum()):
-            notes.append(f"{limits.count(gaps, 'row')} with missing cells left out, from row {complete.argmin() + 1}.")
+            notes.append(
+                f"{limits.count(gaps, 'row')} with missing cells left out, from {self.name_of(int(complete.argmin()))}."
+            )
         return Dataset(
             np.stack([column.values[positions[kept]].astype(np.float32) for column in numbers], axis=1),
             None if y is None else y[kept],

@@ -1,7 +1,7 @@
 """A column of text as its distinct cells, each of which is examined once."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.data.tables.header import MISSING
+from core.data.tables.numbering import Numbering
 from core.data.tables.numbers import Numerals
 
 MOST = 0.8
@@ -21,6 +22,7 @@ class Words:
     codes: np.ndarray
     """(N,): each cell's position in `distinct`."""
     missing_marks: tuple[str, ...] = MISSING
+    numbering: Numbering = field(default_factory=Numbering)
 
     @classmethod
     def of(cls, cells: pa.ChunkedArray, missing_marks: tuple[str, ...] = MISSING) -> "Words":
@@ -62,6 +64,11 @@ class Words:
         padded = lengths.min() == lengths.max() > 3 and self.mostly(self.matching(r"^\d+$"))
         return not (padded and self.matching(r"^0\d").any()) and self.mostly(self.numerals.readable)
 
+    def by_row(self, which: np.ndarray) -> dict[int, str]:
+        """The text of each row whose cell is one of `which`."""
+        rows = np.flatnonzero(which[self.codes])
+        return dict(zip(rows.tolist(), self.distinct.take(self.codes[rows]).to_pylist(), strict=True))
+
     def first(self, which: np.ndarray) -> str:
         row = which[self.codes].argmax()
-        return f"“{self.distinct[self.codes[row]].as_py():.40}” in row {row + 1:,}"
+        return f"“{self.distinct[self.codes[row]].as_py():.40}” in row {self.numbering.of(int(row)):,}"
