@@ -30,8 +30,8 @@ from core.models.options import ModelOptions
 
 MODELS = ("mlp", "cnn", "cnn-adversarial", "cnn-bounded-relu", *(name for name in FOREIGN if "checkpoint" not in name))
 """The checkpoint that is left out has the weights of the OVAL network's ONNX file."""
-SLOW = {"cnn-bounded-relu": 1, "cifar10_resnet20_akamaster.th": 0}
-"""The most inputs for networks on which the peer takes a minute or more for each, unless they are asked for by name."""
+SLOW = ("cnn-bounded-relu", "cifar10_resnet20_akamaster.th")
+"""These take a minute or more an input, so they run only when they are named."""
 STEPS = 8
 
 
@@ -121,11 +121,14 @@ def main() -> None:
     sys.path.append(str(arguments.peer))
     torch.set_num_threads(1)
     rows = []
-    for name in arguments.models or MODELS:
-        count = arguments.inputs if arguments.models else min(arguments.inputs, SLOW.get(name, arguments.inputs))
-        for norm in arguments.norms if count else ():
+    for name in arguments.models or [name for name in MODELS if name not in SLOW]:
+        case = load_case(name, arguments.data, arguments.skip, arguments.inputs)
+        for norm in arguments.norms:
+            # Behind a mean and deviation, the peer's L1 and L2 ranges came out with no width, so its radii are no proofs.
+            if norm != "inf" and case[0].preprocessing.normalises:
+                continue
             with warnings.catch_warnings(action="ignore"):
-                rows.append(compare(name, *load_case(name, arguments.data, arguments.skip, count), norm))
+                rows.append(compare(name, *case, norm))
             print(*rows[-1].values(), file=sys.stderr)
     print_table(rows)
 
