@@ -124,7 +124,7 @@ def main() -> None:
     for name in arguments.models or [name for name in MODELS if name not in SLOW]:
         case = load_case(name, arguments.data, arguments.skip, arguments.inputs)
         for norm in arguments.norms:
-            # Behind a mean and deviation, the peer's L1 and L2 ranges came out with no width, so its radii are no proofs.
+            # Behind a mean and deviation, the peer's L1 and L2 ranges came out with no width, which proves nothing.
             if norm != "inf" and case[0].preprocessing.normalises:
                 continue
             with warnings.catch_warnings(action="ignore"):
