@@ -127,6 +127,8 @@ def test_each_page_of_a_tiff_is_an_image_but_a_thumbnail_is_none(tmp_path):
     data = load_data(tmp_path / "stack.tif")
     assert np.array_equal(data.x[:, 0], pages)
     assert data.names[2] == "stack.tif, page 3" and "Each page" in data.notes[0]
+    film = save_image(tmp_path / "film.gif", pages[0], save_all=True, append_images=pages[1:])
+    assert load_data(film).notes == ("Only the first frame was read of film.gif.",)
 
 
 @pytest.mark.parametrize("ending", ["jpg", "png", "tif", "webp"])

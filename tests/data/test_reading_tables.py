@@ -133,12 +133,22 @@ def test_times_of_day(cells, hours):
 def test_durations_are_numbers():
     found = column(["36:30:00", "1:15:00"])
     assert (found.kind, found.values.tolist()) == ("number", [36.5, 1.25])
+    assert column(pd.to_timedelta(["36h30m", "75m"])).values.tolist() == [36.5, 1.25]
+
+
+def test_a_column_that_is_said_to_hold_times_may_have_many_slips():
+    assert column(["14:00", "late", "?", "soon"], date_columns=("c",)).values[0] == 14 * HOUR
 
 
 @pytest.mark.parametrize("april", ["1949-04", "1949/4", "04/1949", "Apr 1949", "April 1949", "1949Q2", "1949年4月"])
 def test_months_are_dates(april):
     found = column([april])
     assert (found.kind, found.values[0]) == ("date", pd.Timestamp("1949-04-01").timestamp())
+
+
+def test_so_are_excels_months_and_pandas_periods():
+    for cells in ["Apr-21"], pd.period_range("2021-04", periods=1, freq="M"):
+        assert column(cells).values[0] == pd.Timestamp("2021-04-01").timestamp()
 
 
 def test_times_stay_on_their_own_clock_and_others_are_moved_to_it():

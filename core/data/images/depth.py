@@ -93,7 +93,7 @@ def _within(low: float, high: float, black: float, white: float) -> bool:
 
 def _usual_range(storage: Storage, low: float, high: float) -> tuple[float, float]:
     """0 to 1, 0 to 255, or the least of a camera's depths that holds every pixel: 10, 12, 14, 16 bits and so on."""
-    if storage == "float" and _within(low, high, 0, 1):
+    if _within(low, high, 0, 1):
         return 0, 1
     bits = 8
     while not _within(0, high, 0, 2**bits - 1):

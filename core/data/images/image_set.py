@@ -42,6 +42,7 @@ class _Picture(NamedTuple):
     extremes: depth.Extremes
     size: pixels.Size
     """The file's own."""
+    is_animated: bool
 
 
 @dataclass
@@ -105,6 +106,8 @@ class ImageSet:
             name=self.name,
             notes=tuple(pixels.resizing_note(any(picture.size != frame.size for picture in pictures), frame)),
         )
+        if animated := [name for name, picture in zip(data.names, pictures, strict=True) if picture.is_animated]:
+            data = data.noting(f"Only the first frame was read of {limits.some(animated)}.")
         storages = [storage for picture in pictures for storage in picture.extremes]
         raw = RawImages(data, storages, depth.joined(picture.extremes for _, picture in self._pictures.values()))
         if not masked or all(example.mask is None for example in self.examples):
@@ -186,4 +189,6 @@ def _picture(entry: Entry, frame: pixels.Frame) -> _Picture:
     image = pixels.open_image(entry)
     with limits.reading(entry.name, "an image"):
         size = pixels.upright_size(image)
-        return _Picture(*pixels.decode(image, entry, frame), size)
+        # A TIFF's pages are images of their own, and a JPEG's second picture is a preview or a depth map.
+        is_animated = image.format not in ("TIFF", "MPO") and getattr(image, "is_animated", False)
+        return _Picture(*pixels.decode(image, entry, frame), size, is_animated)

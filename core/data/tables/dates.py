@@ -22,6 +22,7 @@ _PERIODS = {
     rf"^{_YEAR}[-/年M](0?[1-9]|1[0-2])月?$": r"\1-\2-1",
     rf"^(0?[1-9]|1[0-2])[-/]{_YEAR}$": r"\2-\1-1",
     rf"(?i)^{_MONTH},?[ -]{_YEAR}$": r"1 \1 \2",
+    rf"(?i)^{_MONTH}-(\d\d)$": r"1 \1 \2",
     **{rf"^{_YEAR}[ -]?Q{quarter}$": rf"\1-{3 * quarter - 2}-1" for quarter in (1, 2, 3, 4)},
 }
 """Months and quarters, and the first day of each."""
@@ -73,7 +74,7 @@ def timestamps_as_seconds(cells: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 def read_dates(name: str, words: Words, stated: str, settled: ColumnReading) -> Moments:
     """`stated` is the user's date order. Times are read on the clock of the settled zone, or of their usual one."""
-    if look_like_clocks(words):
+    if words.counts[words.matching(r"^\d\d?:\d\d")].sum() > words.counts[words.matching(_DATE)].sum():
         seconds, how, order = clock_seconds(words), "times of day", None
     else:
         seconds, order = _calendar_seconds(name, _without_zones(words.distinct), stated, settled.date_order)

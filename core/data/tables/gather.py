@@ -32,6 +32,9 @@ class Gatherer:
     lost_text: bool = False
 
     def add(self, cells: pa.ChunkedArray) -> None:
+        if pa.types.is_duration(cells.type):
+            # In hours, as durations are when they are written out.
+            cells = pa.chunked_array([cells.to_numpy() / np.timedelta64(1, "h")])
         if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
             self.numbers += np.ascontiguousarray(cells.cast(pa.float64(), safe=False).to_numpy()).data
         elif self.style is None:

@@ -191,6 +191,8 @@ def from_frame(frame: "pd.DataFrame") -> grid.Cells:
 
 
 def _as_arrow(column: "pd.Series") -> pa.Array:
+    if column.dtype.name.startswith("period"):
+        return pa.array(column.dt.to_timestamp())
     if column.dtype == "category" and column.cat.categories.dtype.kind not in "iuf":
         # Intervals from pd.cut, for one, which Arrow cannot cast to text.
         names = pa.array([str(value) for value in column.cat.categories], pa.string())
