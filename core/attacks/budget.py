@@ -1,7 +1,7 @@
 """An example within a budget for each of many inputs, by a search that spends little on those that it cannot break.
 
-The shares, steps and queries were set on the MATLAB TRADES model, the six-layer sigmoid model and
-sample:cnn-adversarial, as about the least that left no more inputs unbroken than AutoAttack does.
+The stages with gradients were sized to a thirtieth of AutoAttack's passes, and adjusted beside it on the MATLAB TRADES
+model, the six-layer sigmoid model and sample:cnn-adversarial. The numbers of queries without gradients are judgements.
 """
 
 import math

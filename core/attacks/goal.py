@@ -150,9 +150,10 @@ def input_gradient(values: Tensor, points: Tensor, weights: Tensor | None = None
     """∇ Σ weights·values. It is zero, not an error, where the model cuts its output off from its input."""
     if not values.requires_grad:
         return torch.zeros_like(points)
-    weights = torch.ones_like(values) if weights is None else weights
+    # A sum needs no weights, and so spares PyTorch a slow import to check their shape.
+    total = values.sum() if weights is None else values
     try:
-        return torch.autograd.grad(values, points, weights, retain_graph=keep_graph, materialize_grads=True)[0]
+        return torch.autograd.grad(total, points, weights, retain_graph=keep_graph, materialize_grads=True)[0]
     except RuntimeError as error:
         # PyTorch gives some steps, such as x // 16, no derivative at all.
         if "derivative for" not in str(error):

@@ -25,9 +25,11 @@ _STEPS = {"1": 60, "2": 44, "inf": 44}
 _FIRST_RADIUS = {"1": 0.35, "2": 0.7, "inf": 1.4}
 """The longest first step, in nudges to every value. From a flat spot a linear guess lands far out, in a poor dip.
 
-These are about the median distances of the MNIST models that the search was tuned on.
+These lie between the two sets of values that were tried with the schedules of minimum_norm.py.
 """
-_BY_DIFFERENCES = Schedule(alpha=1.0, beta=0.4, gamma=0.4)
+_FROM_BLIND = Schedule(alpha=1.0, beta=0.4, gamma=0.4)
+_HELPED = 0.7
+"""Gradients are trusted if they shorten a blind example to this share of its length. A judgement, as is the above."""
 
 
 class Search(NamedTuple):
@@ -50,7 +52,7 @@ def smallest_example(
     """A minimum-norm attack towards `rivals` (B, T) and the likeliest other classes, with BPDA where that is needed.
 
     Then a blind walk towards `others` (M, ...), whose logits are (M, K). It is far weaker than a gradient attack, so
-    where it does as well the gradients are suspect, and the search goes on without them, in steps of about `nudge`.
+    where it wins, and gradients cannot shorten its example, the search goes on without them, in steps of about `nudge`.
 
     Cost: 75 to 95 gradients an input, or 45 for a photograph. A suspect one takes up to 20,000 forward passes more.
     """
@@ -66,19 +68,34 @@ def smallest_example(
         progress=progress.part(0, 0.7),
     )
     best = best.closer(Found.at(goal, goal.inputs, logits))
-    with_gradients = best.distances if linearise is by_backpropagation else torch.full_like(best.distances, torch.inf)
 
+    generator = make_generator(seed, 1)
     blind = towards_others(goal, others=others, logits=other_logits, within=0.99 * best.distances)
     rows = goal.rows[blind.distances < best.distances]
     if len(rows):
-        found = _without_gradients(goal[rows], blind[rows], nudge, make_generator(seed, 1), progress.part(0.7, 1))
+        # On a plateau true gradients point nowhere. From the boundary they soon shorten the blind example.
+        shortened = follow_boundary(
+            goal[rows],
+            linearise=linearise,
+            schedule=_FROM_BLIND,
+            steps=16,
+            generator=generator,
+            best=blind[rows],
+            resume=True,
+        )
+        helped = shortened.distances < _HELPED * blind.distances[rows]
+        best = best.closer_in(rows[helped], shortened[helped])
+        rows, blind = rows[~helped], shortened[~helped]
+    with_gradients = best.distances if linearise is by_backpropagation else torch.full_like(best.distances, torch.inf)
+    if len(rows):
+        found = _without_gradients(goal[rows], blind, nudge, generator, progress.part(0.7, 1))
         best = best.closer_in(rows, found)
     return Search(best.verified(goal), with_gradients)
 
 
 def _without_gradients(goal: Goal, best: Found, nudge: float, generator: torch.Generator, progress: Progress) -> Found:
     """Fine differences are the more exact. Coarse ones, taken at the boundary, see something where all else is flat."""
-    search = partial(follow_boundary, goal, schedule=_BY_DIFFERENCES, steps=10, generator=generator)
+    search = partial(follow_boundary, goal, schedule=_FROM_BLIND, steps=10, generator=generator)
     best = search(linearise=by_differences(nudge / 4), best=best, progress=progress.part(0, 0.4))
     best = walk_boundary(goal, found=best, generator=generator, progress=progress.part(0.4, 0.6))
     best = search(linearise=by_differences(nudge), best=best, resume=True, progress=progress.part(0.6, 1))
