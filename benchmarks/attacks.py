@@ -28,7 +28,6 @@ MODELS = [
     "trades",
     "sigmoid",
     "oval_base",
-    "marabou",
 ]
 HEADINGS = [
     "Model",
