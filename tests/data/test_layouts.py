@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 
 from core.base.errors import InputError
 from core.data.entries import Entry, list_entries
+from core.data.images.image_set import ImageSet
 from core.data.images.layout import find_examples
+from core.data.images.pixels import Frame
 from core.data.options import DataOptions
 
 
@@ -133,7 +135,8 @@ def test_a_class_may_have_any_name(classes, outer):
 )
 def test_missing_masks_never_become_background(names, message):
     with pytest.raises(InputError, match=message):
-        find(names)
+        found = ImageSet("set", find(names)[0], [])
+        found.raw(found.parts[-1], DataOptions(), Frame((4, 4)), None, masked=True)
 
 
 @given(

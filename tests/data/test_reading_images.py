@@ -168,3 +168,12 @@ def test_labelme_classes_are_the_same_in_any_spelling(tmp_path):
         (tmp_path / f"{name}.json").write_text(json.dumps({"shapes": [shape], "imagePath": f"{name}.jpg"}))
     data = load_data(tmp_path)
     assert (data.mask_names, data.masks[:, 0, 0].tolist()) == (("background", "crack"), [1, 1, 1])
+
+
+def test_missing_masks_stop_only_what_needs_them(tmp_path):
+    save_masks(tmp_path, THREE, COLOURS.__getitem__)
+    (tmp_path / "test/masks/a.png").unlink()
+    with pytest.raises(InputError, match="no mask for test/images/"):
+        load_data(tmp_path, part="test")
+    assert "There is no mask for test/images/." in load_data(tmp_path).notes
+    assert both(tmp_path, tmp_path, Needs(masks=False))[1].masks is None

@@ -18,6 +18,7 @@ from core.data.dataset import Dataset
 from core.data.entries import Entry, in_memory
 from core.data.images import depth, masks, pixels
 from core.data.images.layout import Example
+from core.data.images.pairing import MissingMask
 from core.data.images.raw import RawImages
 from core.data.labels import choose, number_classes
 from core.data.options import DataOptions
@@ -79,6 +80,9 @@ class ImageSet:
     def raw(self, part: str, options: DataOptions, frame: pixels.Frame, limit: int | None, masked: bool) -> RawImages:
         """A part's examples. Their masks are read only if `masked`."""
         members = self.members(part)
+        for position in members if masked else ():
+            if isinstance(mask := self.examples[position].mask, MissingMask):
+                raise mask.error()
         y, class_names = self._labels(part) if options.image_labels == "auto" else (None, ())
         kept = choose(len(members), limit, y)
         raw = self.decoded(members[kept].tolist(), frame, masked)
@@ -141,7 +145,7 @@ class ImageSet:
     def _mask(self, position: int, frame: pixels.Frame, names: tuple[str, ...]) -> masks.MaskValues:
         assert frame.size is not None
         example, name = self.examples[position], self.examples[position].image.name
-        if example.mask is None:
+        if example.mask is None or isinstance(example.mask, MissingMask):
             return masks.MaskValues(np.zeros(frame.size[::-1], np.uint8), Counter({0: 1}))
         size = self._pictures[position][1].size if position in self._pictures else None
         with limits.reading(f"The mask of {name}", "an image"):
@@ -177,7 +181,9 @@ class ImageSet:
         return numbers[labelled_parts.index(part)], names
 
     def _mask_names(self) -> tuple[str, ...]:
-        annotations = [e.mask for e in self.examples if e.mask is not None and not isinstance(e.mask, Entry)]
+        annotations = [
+            e.mask for e in self.examples if e.mask is not None and not isinstance(e.mask, Entry | MissingMask)
+        ]
         if not annotations:
             return ()
         from core.data.images.labelme import class_names

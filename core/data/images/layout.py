@@ -11,7 +11,7 @@ from core.data import limits
 from core.data.entries import IMAGES, Entry, stem_of
 from core.data.images.indexes import look_up
 from core.data.images.names import Folders, plain_part
-from core.data.images.pairing import is_derived, pair_masks, shared_depth
+from core.data.images.pairing import MissingMask, is_derived, pair_masks, shared_depth
 from core.data.images.part_folders import find_parts
 from core.data.options import AS_FOUND, DataOptions
 
@@ -28,7 +28,7 @@ _CAMERA_PREFIX = re.compile(r"(img|image|dsc[nf]?|pxl|photo|pic|frame|scan|scree
 @dataclass(slots=True)
 class Example:
     image: Entry
-    mask: "Entry | Annotation | None" = None
+    mask: "Entry | Annotation | MissingMask | None" = None
     part: str = ""
     """train, val or test; or empty, for every example of a source without parts."""
     label: str | None = None

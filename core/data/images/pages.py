@@ -25,12 +25,12 @@ def with_pages(examples: list[Example]) -> tuple[list[Example], list[str]]:
         if len(pages) == 1:
             paged.append(example)
             continue
-        masks = _pages(example.mask) if isinstance(example.mask, Entry) else [example.mask]
-        if example.mask is not None and len(masks) != len(pages):
+        masks = _pages(example.mask) if isinstance(example.mask, Entry) else [example.mask] * len(pages)
+        if len(masks) != len(pages):
             raise InputError(f"{example.image.name} has {len(pages)} pages, but its mask has {len(masks)}.")
         stacks.append(example.image.name)
         for number, page in enumerate(pages):
-            paged.append(replace(example, image=page, mask=example.mask and masks[number]))
+            paged.append(replace(example, image=page, mask=masks[number]))
     return paged, [f"Each page was read as an image, in {limits.some(stacks)}."] if stacks else []
 
 

@@ -106,6 +106,19 @@ class _File:
         return tuple(word for word in words_of(self.stem) if word not in _ROLE_WORDS)
 
 
+@dataclass(frozen=True)
+class MissingMask:
+    """In place of a mask that should be there. It stops only a method that needs this part's masks."""
+
+    fact: str
+
+    def error(self) -> InputError:
+        return InputError(
+            f"{self.fact} Add a mask of the same name for each image, or leave those images out. "
+            "Only a folder of flawless images, named good or ok, needs none."
+        )
+
+
 _Pairs = dict[_File, _File]
 """The photograph of each mask or rendering."""
 
@@ -115,7 +128,7 @@ def shared_depth(images: Iterable[Entry]) -> int:
     return os.path.commonprefix([image.name for image in images]).count("/")  # noqa: RUF071
 
 
-def pair_masks(images: list[Entry]) -> tuple[list[tuple[Entry, Entry | None]], list[str]]:
+def pair_masks(images: list[Entry]) -> tuple[list[tuple[Entry, Entry | MissingMask | None]], list[str]]:
     """Each photograph with its mask, if the source has masks, and notes on what was left out."""
     files = _in_folders(images)
     left_out = _renderings(files)
@@ -125,13 +138,18 @@ def pair_masks(images: list[Entry]) -> tuple[list[tuple[Entry, Entry | None]], l
     mask_of, spare = _one_mask_each(marked, pairs)
     left_out |= spare
     notes: list[str] = []
+    lacking: set[_File] = set()
     if mask_of:
         left_out |= _other_pictures(photos, mask_of)
-        photos = _with_masks_or_flawless([photo for photo in photos if photo not in left_out], mask_of, notes)
+        photos, lacking = _with_masks_or_flawless([photo for photo in photos if photo not in left_out], mask_of, notes)
     if left_out:
         named = _named(left_out, [*photos, *mask_of.values()])
         notes.append(f"Left out, as neither photographs nor their class masks: {named}.")
-    return [(photo.entry, mask_of[photo].entry if photo in mask_of else None) for photo in photos], notes
+    masks: dict[_File, Entry | MissingMask] = {photo: mask.entry for photo, mask in mask_of.items()}
+    if lacking:
+        notes.append(f"There is no mask for {_named(lacking, list(mask_of))}.")
+        masks |= dict.fromkeys(lacking, MissingMask(notes[-1]))
+    return [(photo.entry, masks.get(photo)) for photo in photos], notes
 
 
 def is_derived(image: Entry) -> bool:
@@ -286,8 +304,13 @@ def _other_pictures(photos: list[_File], mask_of: dict[_File, _File]) -> set[_Fi
     return found
 
 
-def _with_masks_or_flawless(photos: list[_File], mask_of: dict[_File, _File], notes: list[str]) -> list[_File]:
-    """Only photographs in a folder such as good/ may lack a mask. VOC also keeps those of its other tasks."""
+def _with_masks_or_flawless(
+    photos: list[_File], mask_of: dict[_File, _File], notes: list[str]
+) -> tuple[list[_File], set[_File]]:
+    """The photographs to keep, and those of them whose mask is missing.
+
+    Only those in a folder such as good/ need none. VOC also keeps the photographs of its other tasks.
+    """
     masked = list(mask_of)
     outer = {step for photo in masked for step in photo.folder.path[:-1]}
     bare = [photo for photo in photos if photo not in mask_of]
@@ -295,11 +318,7 @@ def _with_masks_or_flawless(photos: list[_File], mask_of: dict[_File, _File], no
     lacking = {photo for photo in bare if photo not in flawless}
     if lacking and all("segmentationclass" in mask.folder.words for mask in mask_of.values()):
         notes.append(f"Left out, for having no mask: {_named(lacking, masked)}.")
-    elif lacking:
-        raise InputError(
-            f"There is no mask for {_named(lacking, masked)}. Add a mask of the same name for each image, or leave "
-            "those images out. Only a folder of flawless images, named good or ok, needs none."
-        )
+        photos, lacking = [photo for photo in photos if photo not in lacking], set()
     if flawless:
         notes.append(f"Read as all background, being flawless and without masks: {_named(flawless, masked)}.")
-    return [photo for photo in photos if photo not in lacking]
+    return photos, lacking
