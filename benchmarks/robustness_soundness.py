@@ -100,6 +100,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=list(MODELS), default=list(MODELS))
     parser.add_argument("--norms", nargs="+", choices=NORMS, default=NORMS)
     parser.add_argument("--preset", default="quick")
+    parser.add_argument("--proof", default="auto")
     parser.add_argument("--peer-only", action="store_true", help="Only fill the cache.")
     asked = parser.parse_args()
     rows = []
@@ -108,7 +109,9 @@ def main() -> None:
         for norm in asked.norms:
             peer = cached_distances(model, data, norm, asked.cache / f"{model.name}-{norm}.npy")
             if not asked.peer_only:
-                figures = compared(model, data, RobustnessConfig(norm=norm, preset=asked.preset), peer)
+                figures = compared(
+                    model, data, RobustnessConfig(norm=norm, preset=asked.preset, proof=asked.proof), peer
+                )
                 rows.append({"Model": model.name, "Norm": NORM_NAMES[norm], **figures})
             print(f"{model.name} in {NORM_NAMES[norm]} is done.", file=sys.stderr)
     if rows:

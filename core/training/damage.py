@@ -81,8 +81,8 @@ DAMAGES = (
     Damage("noise", _noise, (0.04, 0.08, 0.16), lambda deviation: f"{255 * deviation:.0f} of 255 levels"),
     Damage("blur", _blur, (0.5, 1.0, 1.5), lambda strength: f"width {strength:g}"),
     Damage("JPEG", _jpeg, (75, 40, 15), lambda quality: f"quality {quality:g}"),
-    Damage("brightness", _brighter, (0.1, 0.2, 0.3), lambda added: f"{255 * added:.0f} levels brighter"),
-    Damage("darkness", _darker, (0.7, 0.5, 0.3), lambda share: f"{share:.0%} of the light"),
-    Damage("low contrast", _contrast, (0.7, 0.5, 0.3), lambda share: f"{share:.0%} of the contrast"),
+    Damage("brightness", _brighter, (0.1, 0.2, 0.3), lambda added: f"{255 * added:.0f} levels added"),
+    Damage("darkness", _darker, (0.7, 0.5, 0.3), lambda share: f"{share:.0%} left"),
+    Damage("low contrast", _contrast, (0.7, 0.5, 0.3), lambda share: f"{share:.0%} left"),
     Damage("turning", _turn, (5, 10, 20), lambda degrees: f"{degrees:g} degrees"),
 )

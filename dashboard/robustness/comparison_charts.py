@@ -20,7 +20,9 @@ from dashboard.shared.colours import PALETTE
 def models_exhibits(results: Sequence[RobustnessResult], names: Sequence[str]) -> list[Exhibit]:
     """For results that are `comparable`."""
     first = results[0]
-    names = [label(f"{name} (masked)" if each.masked else name) for name, each in zip(names, results, strict=True)]
+    names = [
+        label(f"{name} (masks gradients)" if each.masked else name) for name, each in zip(names, results, strict=True)
+    ]
     models = list(zip(results, names, cycle(PALETTE), strict=False))
     if first.inputs:
         return [_medians(results, names), _curves(models)]
@@ -42,7 +44,7 @@ def _medians(results: Sequence[RobustnessResult], names: list[str]) -> Exhibit:
     for name, colour in (PROVED, ESTIMATED, ATTACKED):
         values = [each[name] if math.isfinite(each.get(name, math.inf)) else None for each in medians]
         if any(values):
-            style = {"orientation": "h", "marker_color": colour, "texttemplate": "%{x:.2~r}"}
+            style = {"orientation": "h", "marker_color": colour, "texttemplate": "%{x:.2~r}", "textangle": 0}
             traces.append(go.Bar(y=names, x=values, name=name, **style))
     axis = {"autorange": "reversed", "type": "category"}
     figure = chart(traces, distance_axis(results[0]), "Model", max(340, 70 * len(names)), yaxis=axis, showlegend=True)

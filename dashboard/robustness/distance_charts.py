@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from core.robustness.result import RobustnessResult
 from core.robustness.scores import InputScore
 from core.robustness.wording.units import DistanceUnit
-from dashboard.robustness.input_charts import ATTACKED, ESTIMATED, PROVED, distance_axis
+from dashboard.robustness.input_charts import ATTACKED, ESTIMATED, PROVED, distance_axis, where_the_truth_lies
 from dashboard.shared.charts import Exhibit, chart, label
 from dashboard.shared.colours import BLUE, RED
 
@@ -51,9 +51,7 @@ def inputs_exhibit(result: RobustnessResult) -> Exhibit:
     unit = DistanceUnit(result).axis
     figure = chart(traces, "Inputs, from the easiest to fool", f"Change ({unit})", 340, showlegend=True)
     figure.update_layout(yaxis_rangemode="tozero", xaxis_dtick=math.ceil(len(items) / 8))
-    below = "above the proof and " if any(item.certified is not None for item in items) else ""
-    caption = f"The smallest change that fools the model lies {below}at or below the attack. CLEVER only estimates it."
-    return Exhibit("Each input: proved, estimated and attacked", caption, figure)
+    return Exhibit("Each input: proved, estimated and attacked", where_the_truth_lies(items), figure)
 
 
 def accuracy_exhibit(result: RobustnessResult) -> Exhibit:

@@ -72,12 +72,17 @@ def three_numbers_exhibit(result: RobustnessResult, item: InputScore) -> Exhibit
     text = ["none" if value is None else unit.number(value, down=place == 0) for place, value in enumerate(values)]
     names, colours = zip(PROVED, ESTIMATED, ATTACKED, strict=True)
     sizes = [unit.factor * (value or 0) for value in values]
-    bars = go.Bar(x=sizes, y=names, text=text, orientation="h", marker_color=colours)
-    figure = chart([bars], distance_axis(result), "Evidence", 210, yaxis_autorange="reversed")
-    caption = (
-        "The smallest change that fools the model lies between the proof and the attack. CLEVER only estimates it."
+    bars = go.Bar(
+        x=sizes, y=names, text=text, textposition="outside", cliponaxis=False, orientation="h", marker_color=colours
     )
-    return Exhibit("Proved, estimated and attacked", caption, figure)
+    figure = chart([bars], distance_axis(result), "Evidence", 210, yaxis_autorange="reversed", margin_r=40)
+    return Exhibit("Proved, estimated and attacked", where_the_truth_lies([item]), figure)
+
+
+def where_the_truth_lies(items: list[InputScore]) -> str:
+    if any(item.certified is not None for item in items):
+        return "The smallest change that fools the model lies between the proof and the attack. CLEVER estimates it."
+    return "The smallest change that fools the model is at most the attack's. Nothing is proved, so it may be far less."
 
 
 def maxima_figure(maxima: np.ndarray, fit: Fit | None, height: int = 300) -> go.Figure:

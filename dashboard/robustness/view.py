@@ -6,6 +6,7 @@ import streamlit as st
 
 from core.robustness.result import RobustnessResult
 from core.robustness.wording.distances import describe_input, typical_input
+from core.robustness.wording.units import DistanceUnit
 from core.runs.run import Run
 from dashboard.robustness import accuracy_charts, distance_charts
 from dashboard.robustness.charts import caution, side_by_side
@@ -59,7 +60,8 @@ def _one_model(result: RobustnessResult, key: str) -> None:
 def _budgets(result: RobustnessResult, key: str) -> None:
     examples = [accuracy_charts.example_exhibit(result, example) for example in result.examples]
     _across([accuracy_charts.budgets_exhibit(result), *examples[:1]], f"budgets.{key}")
-    _shares(result.budget_rows())
+    unit = DistanceUnit(result)
+    _shares([row | {"budget": unit.phrase(row["budget"])} for row in result.budget_rows()])
     if examples[1:]:
         with st.expander("More examples"):
             for first in range(1, len(examples), 2):

@@ -37,13 +37,13 @@ RECIPES = {
 
 
 def _demo(model: str, limit: int, versus: tuple[str, ...] = (), **settings: Any) -> RobustnessRequest:
-    config = RobustnessConfig(norm="inf", **settings)
+    config = RobustnessConfig(**settings)
     return RobustnessRequest(model=model, data="sample:fashion-mnist", limit=limit, versus=versus, config=config)
 
 
 DEMOS = {
-    "robustness": _demo("sample:cnn", 40, compare=True),
-    "robustness-defended": _demo("sample:cnn", 20, ("sample:cnn-adversarial", "sample:cnn-masked")),
+    "robustness": _demo("sample:cnn", 40, norm="inf", compare=True),
+    "robustness-defended": _demo("sample:cnn", 20, ("sample:cnn-adversarial", "sample:cnn-masked"), norm="inf"),
     "robustness-budgets": _demo("sample:cnn", 200, eps="1/255,2/255,4/255,8/255"),
     "robustness-damage": _demo("sample:cnn", 1000, damage=True),
 }

@@ -111,7 +111,7 @@ def test_damage_finds_what_a_model_depends_on():
         Classifier(Lamp(), (1, 9, 12), ["night", "day"]), Dataset(x, y), RobustnessConfig(damage=True)
     )
     spoilt = {(score.kind, score.strength): score for score in result.damage if score.accuracy < 1}
-    assert list(spoilt) == [("darkness", "50% of the light"), ("darkness", "30% of the light")]
+    assert list(spoilt) == [("darkness", "50% left"), ("darkness", "30% left")]
     assert all((score.accuracy, score.worst_class, score.worst_accuracy) == (0.5, 1, 0) for score in spoilt.values())
     assert "darkness" in result.finding
     assert "day is the worst class" in result.finding

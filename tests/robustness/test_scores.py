@@ -195,7 +195,7 @@ def test_adversarial_training_wins_and_masking_is_exposed(tmp_path):
         assert (hidden.raw_score, hidden.score, hidden.targets[0].score) == (masked.radius, None, None)
     assert (plain.masked, defended.masked, masked.masked) == (False, False, True)
     assert "masks its gradients" in masked.finding
-    assert re.match(r"cnn-adversarial \S+ is the hardest to fool. Then come cnn \S+ and cnn-masked", result.finding)
+    assert re.match("cnn-adversarial is the hardest to fool: .* Then come cnn and cnn-masked", result.finding)
     assert pd.read_csv(tmp_path / "scores.csv")[["score", "raw score"]].isna().all(axis=None)
     assert pd.read_csv(tmp_path / "scores-2.csv")["score"].notna().all()
 

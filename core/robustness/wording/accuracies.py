@@ -13,12 +13,16 @@ def clean_share(result: RobustnessResult) -> float:
     return 1.0 if result.clean_accuracy is None else result.clean_accuracy
 
 
-def accuracy_name(result: RobustnessResult) -> str:
+def _accuracy_name(result: RobustnessResult) -> str:
     return "the share of unchanged answers" if result.clean_accuracy is None else "its accuracy"
 
 
 def _loss(result: RobustnessResult, accuracy: float) -> float:
     return 1 - accuracy / clean_share(result) if clean_share(result) else 0.0
+
+
+def is_heavy_loss(result: RobustnessResult, score: BudgetScore) -> bool:
+    return _loss(result, score.robust_accuracy) >= _HEAVY_LOSS
 
 
 def _tested(result: RobustnessResult) -> str:
@@ -29,6 +33,8 @@ def _tested(result: RobustnessResult) -> str:
 
 def describe_budgets(result: RobustnessResult) -> str:
     """It speaks of the largest budget that is still barely visible, if that does harm, and otherwise of the largest."""
+    if not clean_share(result):
+        return f"{result.model} is wrong on {_tested(result)} even unchanged. Check its preprocessing and the labels."
     unit = DistanceUnit(result)
     scores = sorted(result.budgets, key=lambda score: score.eps)
     harmful = [score for score in scores if unit.is_faint(score.eps) and _loss(result, score.robust_accuracy) > 0]
@@ -39,11 +45,11 @@ def describe_budgets(result: RobustnessResult) -> str:
     fall = f"from {percent(clean_share(result))} to {percent(score.robust_accuracy)}"
     evidence = f"({_tested(result)}; 95% interval {low} to {high})"
     if loss <= 0:
-        stays = f"{accuracy_name(result)} stays at {percent(score.robust_accuracy)}"
+        stays = f"{_accuracy_name(result)} stays at {percent(score.robust_accuracy)}"
         first = f"The attack could not fool {result.model} with {changes}: {stays} {evidence}."
     else:
-        verdict = "is easy to fool" if loss >= _HEAVY_LOSS and (harmful or not unit.images) else "can be fooled"
-        first = f"{result.model} {verdict}: {changes} cut {accuracy_name(result)} {fall} {evidence}."
+        verdict = "is easy to fool" if harmful and is_heavy_loss(result, score) else "can be fooled"
+        first = f"{result.model} {verdict}: {changes} cut {_accuracy_name(result)} {fall} {evidence}."
     sentences = [first, _certified(score)]
     if score is not scores[-1]:
         sentences.append(f"At {unit.number(scores[-1].eps)}, {percent(scores[-1].robust_accuracy)} is left.")
@@ -68,10 +74,10 @@ def _certified(score: BudgetScore) -> str:
 
 def describe_damage(result: RobustnessResult) -> str:
     worst = min(result.damage, key=lambda score: score.accuracy)
-    clean, name = percent(clean_share(result)), accuracy_name(result)
+    clean, name = percent(clean_share(result)), _accuracy_name(result)
     fall = f"{name} goes from {clean} to {percent(worst.accuracy)} on {_tested(result)}"
     weakest = f"{result.class_names[worst.worst_class]} is the worst class, at {percent(worst.worst_accuracy)}"
-    if _loss(result, worst.accuracy) < _SLIGHT_LOSS:
+    if clean_share(result) and _loss(result, worst.accuracy) < _SLIGHT_LOSS:
         return (
             f"{result.model} stands up to everyday damage: at worst, under {worst.kind} ({worst.strength}), {fall}. "
             f"{weakest}. This says nothing of deliberate attacks, so test those too."
@@ -80,8 +86,8 @@ def describe_damage(result: RobustnessResult) -> str:
     mild = min(mildest.values(), key=lambda score: score.accuracy)
     even = ""
     if _loss(result, mild.accuracy) >= _SLIGHT_LOSS and mild is not worst:
-        even = f" Even mild {mild.kind} ({mild.strength}) leaves only {percent(mild.accuracy)}."
+        even = f" Even at its mildest, {mild.kind} ({mild.strength}) leaves only {percent(mild.accuracy)}."
     return (
         f"{result.model} suffers most from {worst.kind} ({worst.strength}): {fall}. {weakest}.{even} "
-        "If its pictures can look like that in use, add such pictures to its training, or take them more evenly."
+        "If its pictures can look like that in use, add such pictures to its training, or improve how they are taken."
     )

@@ -29,6 +29,12 @@ def typical_input(result: RobustnessResult) -> InputScore:
     return ranked[(len(ranked) - 1) // 2]
 
 
+def falls_to_faint_changes(result: RobustnessResult) -> bool:
+    """Whether at least half of the images do."""
+    faint = sum(is_faint_change(item.x, item.adversarial) for item in result.counted)
+    return faint > 0 and 2 * faint >= len(result.counted)
+
+
 def describe_input(result: RobustnessResult, item: InputScore) -> str:
     names, unit = result.class_names, DistanceUnit(result)
     if "already-target" in item.flags:
@@ -54,8 +60,8 @@ def describe_input(result: RobustnessResult, item: InputScore) -> str:
     elif "capped" in item.flags:
         sentences.append(f"CLEVER's estimate is only the cap R, {unit.phrase(item.score)}. Raise --radius for more.")
     elif item.score > (item.certified or 0):
-        rough = "roughly " if "fit-rejected" in item.flags else ""
-        sentences.append(f"CLEVER estimates, without proof, a limit of {rough}{unit.number(item.score)}.")
+        least = "roughly" if "fit-rejected" in item.flags else "at least"
+        sentences.append(f"CLEVER estimates, without proof, that {least} {unit.number(item.score)} is needed.")
     return " ".join(sentences)
 
 
@@ -103,22 +109,23 @@ def _attacks(result: RobustnessResult) -> str:
     if len(counted) < _FEWEST_FOR_TYPICAL:
         flips = f"a prediction{aim} (the median of only {len(counted)})"
     size = unit.phrase(distance)
-    faint = sum(is_faint_change(item.x, item.adversarial) for item in counted)
-    if 2 * faint >= len(counted):
+    if falls_to_faint_changes(result):
         return f"{result.model} is easy to fool: a barely visible change, of {size}, flips {flips}."
     if unit.images:
+        faint = sum(is_faint_change(item.x, item.adversarial) for item in counted)
         but = f" But {faint:,} of them fall{'s' if faint == 1 else ''} to a barely visible one." if faint else ""
         return f"It takes a visible change to fool {result.model}: one of {size} flips {flips}.{but}"
-    verdict = f"{result.model} is easy to fool:" if _rows_are_close(result, distance) else f"For {result.model},"
+    verdict = f"For {result.model},"
+    if result.table is not None and result.table.by_spread:
+        close = distance < _CLOSE_SPREADS
+        verdict = (
+            f"{result.model} is easy to fool:" if close else f"Most rows need a sizeable change to fool {result.model}:"
+        )
     item = typical_input(result)
     names = result.class_names
     flip = f"it from {names[item.predicted]} to {names[item.adversarial_class or 0]}"
     example = f" In row {item.name}, {_row_flips(item, flip)}." if item.change else ""
     return f"{verdict} a change of {size} flips {flips}.{example}"
-
-
-def _rows_are_close(result: RobustnessResult, distance: float) -> bool:
-    return result.table is not None and result.table.by_spread and distance < _CLOSE_SPREADS
 
 
 def _bounds(result: RobustnessResult) -> str:
@@ -139,7 +146,7 @@ def _bounds(result: RobustnessResult) -> str:
         sentences.append("CLEVER's estimate is mostly just the cap R. Raise --radius for more.")
     elif score > proved:
         size = unit.phrase(score) if named and not proved else unit.number(score)
-        sentences.append(f"CLEVER estimates, without proof, a limit of {size}.")
+        sentences.append(f"CLEVER estimates, without proof, that at least {size} is needed.")
     return " ".join(sentences)
 
 

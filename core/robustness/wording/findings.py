@@ -42,13 +42,13 @@ def notes_on(result: RobustnessResult, subject: Subject, attacked: Attacked | No
 
 def _left_out(result: RobustnessResult, subject: Subject) -> list[str]:
     notes = []
-    if subject.replaced:
-        wrong = f"{subject.name} misclassifies {subject.passed_over:,} of them"
+    if subject.passed_over:
         notes.append(
-            f"Passed over, as there is no right answer to flip: {limits.count(subject.replaced, 'input')}. {wrong}."
+            f"Passed over because {subject.name} misclassifies them: {limits.count(subject.passed_over, 'input')}."
         )
-        if subject.replaced == subject.passed_over:
-            notes[0] = f"Passed over as misclassified: {limits.count(subject.replaced, 'input')}."
+    if others := subject.replaced - subject.passed_over:
+        why = "as in the target class already, or" if result.config.targeted else "as"
+        notes.append(f"Passed over {why} misclassified by another model: {limits.count(others, 'input')}.")
     reasons: dict[Flag, str] = {"misclassified": "misclassified", "already-target": "already in the target class"}
     for flag, reason in reasons.items():
         count = sum(flag in item.flags for item in result.inputs)

@@ -9,8 +9,9 @@ from statistics import median
 import numpy as np
 
 from core.robustness.result import RobustnessResult
-from core.robustness.wording.distances import RETRAIN
-from core.robustness.wording.units import DistanceUnit, is_faint_change, listed, percent
+from core.robustness.wording.accuracies import is_heavy_loss
+from core.robustness.wording.distances import RETRAIN, falls_to_faint_changes
+from core.robustness.wording.units import DistanceUnit, listed, percent
 
 _CLEAR_RATIO = 1.1
 """Two searches on one model give median distances within a few percent of each other, so less is no difference."""
@@ -58,7 +59,7 @@ def ranking(results: Sequence[RobustnessResult], names: Sequence[str] = ()) -> s
             tiers.append([entry])
     # Within a tier the order means nothing, so a model that only hides its gradients is not named first.
     tiers = [sorted(tier, key=lambda entry: (entry.result.masked, entries.index(entry))) for tier in tiers]
-    sentences = [_order(tiers), _measure(results[0])]
+    sentences = [_order(tiers)]
     if masking := [entry.name for entry in entries if entry.result.masked]:
         hides = "masks its" if len(masking) == 1 else "mask their"
         sentences.append(f"{listed(masking)} {hides} gradients, which is no defence by itself.")
@@ -95,41 +96,57 @@ def _beats(better: _Entry, worse: _Entry) -> bool:
 
 
 def _order(tiers: list[list[_Entry]]) -> str:
-    result = tiers[0][0].result
-
-    def shown(entry: _Entry) -> str:
-        if not result.inputs:
-            return f"{entry.name} ({percent(entry.figure)})"
-        if math.isinf(entry.figure):
-            return f"{entry.name} (mostly not fooled)"
-        return f"{entry.name} ({DistanceUnit(result).number(entry.figure)})"
-
-    names = [listed([shown(entry) for entry in tier]) for tier in tiers]
-    if len(tiers) == 1:
-        return f"These inputs show no clear difference between {names[0]}."
+    first, *rest = tiers
+    result = first[0].result
+    if not rest:
+        return f"These inputs show no clear difference between {_names(first)}: {_measure(first)}."
     best = "the hardest to fool" if result.inputs or result.budgets else "the most accurate under everyday damage"
-    sentences = [f"{names[0]} {'is' if len(tiers[0]) == 1 else 'are'} {best}."]
-    for tier, named in zip(tiers[1:], names[1:], strict=True):
-        sentences.append(f"Then comes {named}." if len(tier) == 1 else f"Then come {named}, with no clear difference.")
+    sentences = [f"{_names(first)} {'is' if len(first) == 1 else 'are'} {best}: {_measure(first)}."]
+    for tier in rest:
+        if len(tier) == 1:
+            sentences.append(f"Then comes {_names(tier)}, at {_figures(tier)}.")
+        else:
+            sentences.append(f"Then come {_names(tier)}, at {_figures(tier)}, with no clear difference.")
     return " ".join(sentences)
 
 
-def _measure(result: RobustnessResult) -> str:
-    unit = DistanceUnit(result)
+def _names(tier: list[_Entry]) -> str:
+    return listed([entry.name for entry in tier])
+
+
+def _figures(tier: list[_Entry]) -> str:
+    unit = DistanceUnit(tier[0].result)
+    if not tier[0].result.inputs:
+        return listed([percent(entry.figure) for entry in tier])
+    return listed([unit.number(entry.figure) if math.isfinite(entry.figure) else "no size found" for entry in tier])
+
+
+def _measure(tier: list[_Entry]) -> str:
+    result = tier[0].result
+    unit, figures = DistanceUnit(result), _figures(tier)
+    if math.isinf(tier[0].figure):
+        return "the attack mostly failed"
     if result.inputs:
-        return f"The figures are the median change that flips a prediction, in {unit.axis}."
+        return f"the median change that flips a prediction is {figures} {unit.name}"
     if not result.budgets:
-        return "The figures are the accuracy, averaged over all the kinds and strengths of damage."
+        return f"the accuracy, averaged over all kinds and strengths, is {figures}"
     sizes = listed([unit.number(score.eps) for score in result.budgets])
     mean = "mean " if len(result.budgets) > 1 else ""
-    return f"The figures are the {mean}accuracy under attack with changes of at most {sizes} {unit.name}."
+    return f"with changes of at most {sizes} {unit.name}, the {mean}accuracy under attack is {figures}"
 
 
 def _advice(tiers: list[list[_Entry]]) -> str:
     best = tiers[0][0]
-    counted = best.result.counted
-    if counted and 2 * sum(is_faint_change(item.x, item.adversarial) for item in counted) >= len(counted):
-        return f"Even {best.name} is easy to fool, by barely visible changes. {RETRAIN}"
+    weak = [entry for tier in tiers for entry in tier if _is_easy_to_fool(entry.result)]
+    if weak and weak[0] is best:
+        return f"Barely visible changes fool {'even ' if tiers[1:] else ''}{best.name}. {RETRAIN}"
+    advice = f"Prefer {best.name}, if it is accurate enough on unchanged inputs."
     if len(tiers) == 1:
-        return "Choose on other grounds, or test more inputs."
-    return f"Prefer {best.name} where that matters, if its accuracy on unchanged inputs is good enough."
+        advice = "Choose on other grounds, or test more inputs."
+    return f"Barely visible changes fool {_names(weak)}. {advice}" if weak else advice
+
+
+def _is_easy_to_fool(result: RobustnessResult) -> bool:
+    unit = DistanceUnit(result)
+    faint = [score for score in result.budgets if unit.is_faint(score.eps)]
+    return falls_to_faint_changes(result) or any(is_heavy_loss(result, score) for score in faint)
