@@ -1,6 +1,20 @@
 """The errors that users are meant to read."""
 
+import errno
+
 from pydantic import ValidationError
+
+_OUT_OF_MEMORY = (
+    "out of memory",  # CUDA
+    "can't allocate memory",  # The CPU on Linux and macOS
+    "not enough memory",  # The CPU on Windows
+    "bad_alloc",  # C++ with GCC or Clang
+    "bad allocation",  # C++ on Windows
+    "_alloc_failed",  # cuBLAS, cuFFT, cuSOLVER and cuDNN 8
+    "_allocation_failed",  # cuDNN 9
+)
+_PAGING_FILE_TOO_SMALL = 1455
+"""Windows' ERROR_COMMITMENT_LIMIT."""
 
 
 class InputError(ValueError):
@@ -24,8 +38,9 @@ def explain(error: BaseException) -> str:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """PyTorch reports a failed allocation, on either device, as a RuntimeError."""
-    phrases = ("out of memory", "can't allocate memory")
-    return isinstance(error, MemoryError) or (
-        isinstance(error, RuntimeError) and any(phrase in str(error) for phrase in phrases)
-    )
+    """PyTorch reports a failed allocation as a RuntimeError, in words that depend on the system and the library."""
+    if isinstance(error, RuntimeError):
+        return any(phrase in str(error).lower() for phrase in _OUT_OF_MEMORY)
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM or getattr(error, "winerror", None) == _PAGING_FILE_TOO_SMALL
+    return isinstance(error, MemoryError)

@@ -1,18 +1,32 @@
 """Where files live, and how they are written."""
 
 import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from time import sleep
+from typing import TypeVar
 from uuid import uuid4
 
 from core.base.errors import InputError
 
 SAMPLES = Path(__file__).parents[2] / "sample_models"
 SAMPLE_PREFIX = "sample:"
+OWNER_ONLY = 0o700
+
+_DEFAULT_HOME = "~/.netassay"
+_PRIVATE_FOLDERS = ("runs", "uploads", "visitors", "cache", "datasets")
+"""What netassay keeps in `home()`. That folder itself may be one that the user has other uses for."""
+_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.3, 0.5)
+"""Seconds between tries at a file that is in use. Round numbers that add up to about one second."""
+
+T = TypeVar("T")
 
 
 def home() -> Path:
     """The folder of saved runs and uploads."""
-    return Path(os.environ.get("NETASSAY_HOME") or "~/.netassay").expanduser().absolute()
+    return Path(os.environ.get("NETASSAY_HOME") or _DEFAULT_HOME).expanduser().absolute()
 
 
 def locate(source: str | Path) -> Path:
@@ -38,12 +52,52 @@ def short_name(source: str | Path) -> str:
     return Path(str(source).removeprefix(SAMPLE_PREFIX)).stem
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that a crash or a full disk never leaves half of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+def make_folder(folder: Path) -> None:
+    """Create a folder and its parents. What netassay keeps in `home()` is closed to the machine's other users."""
+    root = home()
+    for name in _PRIVATE_FOLDERS:
+        if folder.absolute().is_relative_to(root / name):
+            root.mkdir(OWNER_ONLY, parents=True, exist_ok=True)
+            (root / name).mkdir(OWNER_ONLY, exist_ok=True)
+            # Earlier versions left these open. Some drives have no permissions to set.
+            with suppress(OSError):
+                (root / name).chmod(OWNER_ONLY)
+                if root == Path(_DEFAULT_HOME).expanduser():
+                    root.chmod(OWNER_ONLY)
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the file's place in one step if the block ends well.
+
+    So a crash or a full disk never leaves half a file: `with replacing(path) as draft, draft.open("wb") as file`.
+    """
+    make_folder(path.parent)
     draft = path.with_name(f".{uuid4().hex}.part")
     try:
-        draft.write_bytes(content)
-        draft.replace(path)
+        yield draft
+        with suppress(OSError):
+            shutil.copymode(path, draft)
+        retry_while_in_use(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """`replacing`, for content that is already in memory."""
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def remove_file(path: Path) -> None:
+    retry_while_in_use(lambda: path.unlink(missing_ok=True))
+
+
+def retry_while_in_use(action: Callable[[], T]) -> T:
+    """Windows refuses to replace or remove a file while it is read, and to read one while it is replaced."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return action()
+        sleep(pause)
+    return action()

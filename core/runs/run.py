@@ -14,7 +14,7 @@ import psutil
 from pydantic import BaseModel, Field
 
 from core.base.errors import InputError
-from core.base.files import SAMPLE_PREFIX, SAMPLES, write_whole
+from core.base.files import OWNER_ONLY, SAMPLE_PREFIX, SAMPLES, make_folder, write_whole
 from core.base.formats import FORMATS, opening_stored, require_known_format
 from core.base.result import Result
 from core.runs.catalogue import ANALYSES
@@ -60,7 +60,9 @@ class Run:
             "started_in": started_in and str(started_in),
             "request": request.model_dump(mode="json"),
         }
+        make_folder(folder.parent)
         try:
+            folder.mkdir(OWNER_ONLY, exist_ok=True)
             run.rename(request.title())
             run.report(Status(state="queued"))
             write_whole(folder / "request.json", json.dumps(stored, indent=1).encode())

@@ -1,6 +1,7 @@
 """Independent pieces of one analysis: run here or on a Dask cluster, and kept so that a broken run can resume."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -36,10 +37,15 @@ class Spread:
     ) -> dict[str, Outcome]:
         """`work(shared, piece, progress)` for each piece, under its name and in the same order.
 
-        A name is a file name, unique in the run. It includes the inputs' fingerprint, so that a run resumed on a
-        changed file starts afresh. `work` is a module-level function that seeds itself from the piece.
+        A name is a file name. It includes a fingerprint of all that decides the outcome, so that one name never stands
+        for two pieces of work. `work` is a module-level function that seeds itself from the piece.
         """
-        done = {name: outcome.load(path) for name in pieces if (path := self._path(name)) and path.exists()}
+        done: dict[str, Outcome] = {}
+        for name in pieces:
+            if path := self._path(name):
+                # A piece that is missing or damaged is computed.
+                with suppress(InputError):
+                    done[name] = outcome.load(path)
         left = {name: piece for name, piece in pieces.items() if name not in done}
         rest = progress.part(len(done) / max(len(pieces), 1), 1)
         if self.scheduler and left:

@@ -10,7 +10,7 @@ from secrets import token_hex
 from typing import Literal
 
 from core.base.errors import InputError
-from core.base.files import write_whole
+from core.base.files import OWNER_ONLY, make_folder, retry_while_in_use, write_whole
 from core.runs.request import Request
 from core.runs.run import SAMPLE_RUNS, Run, runs_in
 
@@ -51,10 +51,12 @@ class Workspace:
         folder = self.folder / "uploads" / kind / digest.hexdigest()[:16]
         if not folder.exists():
             draft = folder.with_name(f".{token_hex(8)}")
+            make_folder(folder.parent)
             try:
+                draft.mkdir(OWNER_ONLY)
                 for name, content in contents.items():
                     write_whole(draft / name, content)
-                draft.rename(folder)
+                retry_while_in_use(lambda: draft.rename(folder))
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
         folder.touch()
