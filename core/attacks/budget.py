@@ -1,6 +1,6 @@
 """An example within a budget for each of many inputs, by a search that spends little on those that it cannot break.
 
-The stages with gradients were sized to a thirtieth of AutoAttack's passes, and adjusted beside it on the MATLAB TRADES
+The stages with gradients were sized to a 25th of AutoAttack's passes, and adjusted beside it on the MATLAB TRADES
 model, the six-layer sigmoid model and sample:cnn-adversarial. The numbers of queries without gradients are judgements.
 """
 
@@ -25,7 +25,7 @@ from core.base.seeds import make_generator
 
 _RIVALS = 9
 """As in AutoAttack."""
-_STAGES = ((9.0, 4), (2.0, 12), (0.7, 30), (0.25, 80))
+_STAGES = ((9.0, 6), (3.0, 16), (1.0, 30), (0.25, 80))
 """For each unbroken input, how many (input, rival) pairs a stage takes, the closest first, and its steps."""
 _MOST_ROUNDS = 4
 """The later stages run again, from new starts, for as long as their long runs break inputs."""
@@ -51,7 +51,7 @@ def attack_within(goal: Goal, eps: float, *, seed: int = 0, progress: Progress =
     pairs that came closest get longer runs from random starts. Where the gradients are suspect, the search ends
     without them.
 
-    Cost: about 3 gradients for an easy input, and 110 to 300 for an unbroken one. Where BPDA does not mend the
+    Cost: about 3 gradients for an easy input, and 150 to 400 for an unbroken one. Where BPDA does not mend the
     gradients, thousands of forward passes.
     """
     suspect = torch.zeros_like(goal.classes, dtype=torch.bool)
@@ -158,7 +158,13 @@ def _after_bpda(closest: Closest, misled: Tensor, generator: torch.Generator, pr
     Behind a saturated output every input seems misled, though BPDA did well. So the dear search must first succeed on
     the nearest few.
     """
-    _by_scores(closest, closest.nearest(closest.unbroken(), 0.1), 150, generator, progress.part(0, 0.2))
+    near = closest.nearest(closest.unbroken(), 0.1)
+    before = closest.goal.shortfall(closest.logits)[near]
+    _by_scores(closest, near, 150, generator, progress.part(0, 0.2))
+    if (closest.goal.shortfall(closest.logits)[near] < 0.7 * before).sum() > len(near) / 4:
+        # Coarse steps reward a change that is spent on just crossing them, which BPDA cannot see.
+        _by_scores(closest, closest.nearest(closest.unbroken(), 0.3), 1500, generator, progress.part(0.2, 1))
+        return
     misled = closest.nearest(misled)
     count = max(4, len(misled) // 10)
     _without_gradients(closest, misled[:count], generator, progress.part(0.2, 0.5))
