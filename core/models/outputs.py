@@ -13,8 +13,9 @@ from core.models.shapes import spell
 
 _LAYER_WITH_WEIGHTS = re.compile("mm|mv|linear|conv", re.IGNORECASE)
 _BATCH_EFFECT = 0.1
-"""The share of the logits' range by which an input's companions may move them. Quantising by batch, which is
-harmless, rounds to a 255th at each layer. Normalising by batch moves the logits by about their whole range."""
+"""The share of the logits' range by which an input's companions may move them. A round figure between two cases:
+quantising by batch, which is harmless, rounds to a 255th at each layer.
+Normalising by batch moves the logits by about their whole range."""
 
 
 def settle_output(adapter: Adapter, x: Tensor) -> tuple[Tensor, list[str]]:

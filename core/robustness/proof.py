@@ -9,10 +9,11 @@ from core.robustness.context import ScoringContext
 _ONE_SECOND = 2e10
 """In the units of `Prover.cost`, on one core."""
 _SECONDS_AN_INPUT = {"quick": 0.5, "standard": 3, "thorough": 30, "paper": 300}
-"""What a proof may take: about as long as CLEVER itself takes at that preset, on a ResNet-20 at most."""
+"""What a proof may take. Round figures, chosen so that small convolutional networks are proved at every preset."""
 _AT_A_BUDGET = 0.1
 """The share of that allowed at a budget, where there are hundreds of inputs and no sampling to wait for."""
 _GPU_GAIN = 10
+"""A guess: it has not been measured."""
 
 
 def why_no_proof(context: ScoringContext) -> str:

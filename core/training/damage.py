@@ -20,7 +20,7 @@ class Damage:
     apply: Callable[[Tensor, float, torch.Generator], Tensor]
     """(images (N, C, H, W) in [0, 1], strength, a generator on the CPU) -> images, not yet clipped."""
     strengths: tuple[float, ...]
-    """Mild, clear and strong. They were chosen by eye, so that a person still knows the picture at the strongest."""
+    """Mild, clear and strong. Round figures, meant to leave a picture recognisable at the strongest."""
     describe: Callable[[float], str]
 
     def __call__(self, images: Tensor, strength: float, generator: torch.Generator) -> Tensor:

@@ -29,7 +29,8 @@ norms varied by 2 to 17% between points, and the norms of different targets by a
 _SCREENED_TOGETHER, _UNSEEN_STEEPNESS = 16, 1.2
 """A photograph's targets are tried in order of margin, until even this many times the steepest so far cannot win."""
 _PARTS, _CLOSE = 4, 1.12
-"""A photograph's sampling ends after one of these parts, unless a second target is within this factor of the best."""
+"""A photograph's sampling ends after one of these parts, unless a second target is within this factor of the best.
+At the quick preset, two endpoints fitted to norms that vary by 5% are off by about 5% from each other."""
 _ENDPOINT_DEVIATIONS = 6.3
 """For normal norms, a law of shape 10 ends 6.5 deviations above their mean in batches of 8, and 6.1 in batches of 32.
 So smaller batches hardly move the score, and it can be foreseen from the mean and deviation."""

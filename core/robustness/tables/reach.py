@@ -12,6 +12,7 @@ from core.models.classifier import Classifier
 from core.robustness.tables.columns import FEWEST_ROWS, Columns
 
 _BEYOND_BOUNDARY = 3.0
+"""A round figure, so that the ball holds the boundary with room to spare and no score is just the cap."""
 
 
 def l2_reach(model: Classifier, rows: np.ndarray, columns: Columns) -> float:

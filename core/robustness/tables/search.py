@@ -15,8 +15,10 @@ _COARSE = 0.02
 """A column whose step is under this share of its spread is searched like any number, and rounded afterwards."""
 _ROUNDS, _NEIGHBOURS, _FINALISTS, _NEAREST_ROWS = 8, 192, 2, 4
 """Enough to match an exhaustive search on the tables of the tests."""
-_MOST_UNDONE = 256
+_MOST_UNDONE, _VALUES_AT_ONCE = 256, 2**22
+"""These keep time and memory in bounds for very wide tables."""
 _JUST_BEYOND = (1, 1.002, 1.005, 1.01, 1.02, 1.05, 1.1, 1.2, 1.5, 2)
+"""Rounding may bring an example back across the boundary, so it is tried at these multiples of its change."""
 
 
 def allowed_example(
@@ -44,8 +46,9 @@ def allowed_example(
         if not len(rows):
             break
         before = best.distances
-        starts = _neighbours(space, goal[rows], best.examples[rows], coarse, generator)
-        best = best.closer_in(rows, _completed(space, goal[rows], best[rows], starts, coarse, linearise))
+        for some in rows.split(max(1, _VALUES_AT_ONCE // (_NEIGHBOURS * len(coarse)))):
+            starts = _neighbours(space, goal[some], best.examples[some], coarse, generator)
+            best = best.closer_in(some, _completed(space, goal[some], best[some], starts, coarse, linearise))
         idle = torch.where(best.distances < 0.999 * before, 0, idle + 1)
     return best
 

@@ -14,7 +14,7 @@ from core.robustness.wording.distances import RETRAIN, falls_to_faint_changes
 from core.robustness.wording.units import DistanceUnit, listed, percent
 
 _CLEAR_RATIO = 1.1
-"""Two searches on one model give median distances within a few percent of each other, so less is no difference."""
+"""cnn and cnn-masked, which share their weights, differ by up to 6% in median distance. Less is no difference."""
 _LEVEL = 0.1
 """Of the sign test, one-sided. Four inputs that all agree are enough."""
 
