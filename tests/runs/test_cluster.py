@@ -19,7 +19,7 @@ def cluster():
 
 
 def test_a_cluster_gives_the_local_numbers_though_a_worker_is_killed(cluster, home, capsys):
-    words = [*QUICK[:3], "--limit", "256", "--preset", "quick"]
+    words = [*QUICK[:3], "--limit", "256", "--preset", "quick", "--proof", "never"]
     killed = []
 
     def kill_one_in_mid_run():

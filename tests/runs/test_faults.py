@@ -59,7 +59,7 @@ def test_the_queue_survives_a_cancel_and_a_killed_worker(home):
 
 
 def test_ctrl_c_ends_the_command_cleanly_and_resume_gives_the_same_numbers(home, capsys, monkeypatch):
-    words = [*QUICK[:3], "--limit", "100", "--preset", "quick"]
+    words = [*QUICK[:3], "--limit", "100", "--preset", "quick", "--proof", "never"]
     command = subprocess.Popen(
         [sys.executable, "-m", "dashboard.cli.main", *words],
         stderr=subprocess.PIPE,
