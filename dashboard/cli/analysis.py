@@ -1,6 +1,5 @@
 """Running an analysis from the command line. It is saved like one started from a page."""
 
-import shutil
 import sys
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from core.runs.request import Request
 from core.runs.run import Run
 from core.runs.workspace import Workspace
 from dashboard.cli.command import Output
+from dashboard.cli.destination import OVERWRITE_HELP, Destination
 from dashboard.cli.terminal import progress_display
 
 
@@ -21,10 +21,20 @@ class Delivery(Settings):
     """Where a run computes and where its files go. Neither changes its numbers."""
 
     output: str | None = Field(default=None, description="A folder to copy the run's files to.")
+    overwrite: bool = Field(default=False, description=OVERWRITE_HELP)
     scheduler: str | None = Field(default=None, description="The address of a Dask scheduler to spread the work over.")
+
+    @property
+    def destination(self) -> Destination | None:
+        return Destination(Path(self.output).expanduser(), self.overwrite) if self.output else None
+
+    def check_before(self, request: Request) -> None:
+        if self.destination:
+            self.destination.check_before(request)
 
 
 def start(request: Request, delivery: Delivery) -> Output:
+    delivery.check_before(request)
     run = Workspace(home()).new_run(request, Path.cwd())
     try:
         return finish(run, delivery)
@@ -38,15 +48,15 @@ def start(request: Request, delivery: Delivery) -> Output:
 def finish(run: Run, delivery: Delivery) -> Output:
     try:
         with progress_display() as draw:
-            result = run.result() if run.status().state == "done" else execute(run, delivery.scheduler, draw)
+            result = execute(run, delivery.scheduler, draw)
     except KeyboardInterrupt:
         print(f"To go on from here: netassay resume {run.id}", file=sys.stderr)
         raise
     lines = [result.finding, *result.notes, f"Saved as run {run.id}."]
     if run.files:
         folder = delivery.output or run.folder / "files"
-        if delivery.output:
-            shutil.copytree(run.folder / "files", folder, dirs_exist_ok=True)
+        if delivery.destination:
+            delivery.destination.receive(run)
         lines.append(f"Files in {folder}: {', '.join(path.name for path in run.files)}")
     files = [str(path) for path in run.files]
     return Output("\n".join(lines), result.details(), {**result.summary(), "run": run.id, "files": files})

@@ -42,4 +42,6 @@ class ResumeCommand(Command):
         run = Workspace(home()).find(self.run)
         if run.status().active:
             raise InputError(f"Run {run.id} is still in progress.")
+        if run.status().state != "done":
+            self.delivery.check_before(run.request())
         return finish(run, self.delivery)
