@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from time import sleep
 from typing import TypeVar
@@ -21,6 +22,8 @@ _PRIVATE_FOLDERS = ("runs", "uploads", "visitors", "cache", "datasets")
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.3, 0.5)
 """Seconds between tries at a file that is in use. Round numbers that add up to about one second."""
 
+_input_watcher: ContextVar[Callable[[Path], None] | None] = ContextVar("input_watcher", default=None)
+
 T = TypeVar("T")
 
 
@@ -33,6 +36,8 @@ def locate(source: str | Path) -> Path:
     """The file or folder that a user means: a path, or `sample:NAME` for one that ships with netassay."""
     if not str(source).startswith(SAMPLE_PREFIX):
         path = Path(source).expanduser()
+        if watcher := _input_watcher.get():
+            watcher(path)
         if not path.exists():
             raise InputError(f"There is no file or folder named {source}.")
         return path
@@ -45,6 +50,16 @@ def locate(source: str | Path) -> Path:
     if name not in samples:
         raise InputError(f"There is no sample named {name}. The samples are {', '.join(samples)}.")
     return samples[name]
+
+
+@contextmanager
+def watching_inputs(watcher: Callable[[Path], None]) -> Iterator[None]:
+    """Tell `watcher` of each path, samples apart, that `locate` is asked for in the block."""
+    token = _input_watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _input_watcher.reset(token)
 
 
 def short_name(source: str | Path) -> str:

@@ -2,13 +2,16 @@
 
 import shutil
 from collections.abc import Callable
-from contextlib import chdir, suppress
+from contextlib import suppress
 from time import monotonic
 
-from core.base.errors import explain
+from filelock import FileLock, Timeout
+
+from core.base.errors import InputError, explain
 from core.base.files import write_whole
 from core.base.progress import Progress
 from core.base.result import Result
+from core.runs.inputs import same_inputs
 from core.runs.request import Job
 from core.runs.run import Run, Status
 from core.runs.spread import Spread
@@ -38,7 +41,9 @@ class _Reporter:
         known = now - start > 1 and fraction > before
         left = (now - start) * (1 - fraction) / (fraction - before) if known else None
         status = Status(state="running", message=message, fraction=fraction, seconds_left=left, curves=self.curves)
-        self.run.report(status)
+        # On Windows a reader can hold the file for long. The next status is soon enough.
+        with suppress(PermissionError):
+            self.run.report(status)
         self.watch(status)
 
     def point(self, curve: str, value: float) -> None:
@@ -47,7 +52,26 @@ class _Reporter:
 
 def execute(run: Run, scheduler: str | None = None, watch: Callable[[Status], None] = lambda status: None) -> Result:
     """Run, or resume, and save the result. A failure is recorded in the run and raised."""
-    reporter = _Reporter(run, watch)
+    if run.status().state == "done":
+        return run.result()
+    lock = FileLock(run.folder / "lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Run {run.id} is still in progress.") from None
+    try:
+        # Another process may have finished it just before the lock was free.
+        result = run.result() if run.status().state == "done" else _compute(run, scheduler, _Reporter(run, watch))
+    finally:
+        lock.release()
+    shutil.rmtree(run.folder / "pieces", ignore_errors=True)
+    for name in ("reserve", "status.json", "lock"):
+        with suppress(OSError):
+            (run.folder / name).unlink()
+    return result
+
+
+def _compute(run: Run, scheduler: str | None, reporter: _Reporter) -> Result:
     files, pieces, reserve = run.folder / "files", run.folder / "pieces", run.folder / "reserve"
     try:
         # Given up on failure, so that even a full disk has room to say what happened.
@@ -55,16 +79,14 @@ def execute(run: Run, scheduler: str | None = None, watch: Callable[[Status], No
         reporter.step(0.0, "Reading the inputs")
         files.mkdir(exist_ok=True)
         job = Job(Progress(reporter.step, reporter.point), Spread(scheduler, pieces), files)
-        with chdir(run.started_in):
+        with same_inputs(run) as notes:
             result = run.request().run(job)
+        result = result.model_copy(update={"notes": [*notes, *result.notes]})
         result.save(run.folder / "result.json")
     except (Exception, KeyboardInterrupt) as error:
-        reserve.unlink(missing_ok=True)
-        stopped = isinstance(error, KeyboardInterrupt)
         with suppress(OSError):
-            run.report(Status(state="cancelled") if stopped else Status(state="failed", message=explain(error)))
+            reserve.unlink()
+        stopped = isinstance(error, KeyboardInterrupt)
+        run.report_end(Status(state="cancelled") if stopped else Status(state="failed", message=explain(error)))
         raise
-    shutil.rmtree(pieces, ignore_errors=True)
-    reserve.unlink()
-    (run.folder / "status.json").unlink()
     return result

@@ -10,8 +10,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from contextlib import suppress
 from multiprocessing import current_process
 from queue import Empty
-from threading import Thread
-from time import monotonic, sleep
+from time import monotonic
 from typing import Any, Self
 
 import loky
@@ -19,6 +18,7 @@ import psutil
 from loky.backend import get_context
 
 from core.base.progress import Progress
+from core.runs.parent import end_with_parent
 
 _REPORT_EVERY = 0.2
 """Seconds."""
@@ -88,15 +88,7 @@ def _start_worker(parent: int, updates: Any) -> None:
     global _updates
     _updates = updates
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    Thread(target=_end_with, args=(parent,), daemon=True).start()
-
-
-def _end_with(parent: int) -> None:
-    with suppress(psutil.Error):
-        process = psutil.Process(parent)
-        while process.status() != psutil.STATUS_ZOMBIE:
-            sleep(_REPORT_EVERY)
-    os._exit(0)
+    end_with_parent(parent)
 
 
 def _run(work: Callable, shared: Any, name: str, piece: Any) -> Any:

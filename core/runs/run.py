@@ -14,14 +14,23 @@ import psutil
 from pydantic import BaseModel, Field
 
 from core.base.errors import InputError
-from core.base.files import OWNER_ONLY, SAMPLE_PREFIX, SAMPLES, make_folder, write_whole
+from core.base.files import (
+    OWNER_ONLY,
+    SAMPLE_PREFIX,
+    SAMPLES,
+    make_folder,
+    remove_file,
+    retry_while_in_use,
+    write_whole,
+)
 from core.base.formats import FORMATS, opening_stored, require_known_format
+from core.base.records import damaged_file
 from core.base.result import Result
 from core.runs.catalogue import ANALYSES
 from core.runs.request import Request, request_type
 
 SAMPLE_RUNS = SAMPLES / "runs"
-_INTERRUPTED = "The run was interrupted: the program that ran it was stopped."
+_INTERRUPTED = "The run was interrupted: the program that ran it was stopped, or the disk was full."
 
 
 class Status(BaseModel, ser_json_inf_nan="strings"):
@@ -90,8 +99,7 @@ class Run:
     @property
     def started_in(self) -> Path:
         """The folder that the request's relative paths refer to."""
-        folder = Path(self._stored.get("started_in") or ".")
-        return folder if folder.is_dir() else Path()
+        return Path(self._stored.get("started_in") or ".")
 
     @property
     def title(self) -> str:
@@ -124,18 +132,30 @@ class Run:
 
     def status(self) -> Status:
         try:
-            status = Status.model_validate_json((self.folder / "status.json").read_bytes())
+            status = Status.model_validate_json(retry_while_in_use((self.folder / "status.json").read_bytes))
         except (OSError, ValueError):
             status = None
+        cause = _INTERRUPTED
         # Checked second: a finishing run writes its result and then removes its status.
-        if (self.folder / "result.json").exists():
-            return Status(state="done", fraction=1.0)
+        if (result := self.folder / "result.json").exists():
+            if not (damaged := damaged_file(result)):
+                return Status(state="done", fraction=1.0)
+            cause = f"Its {damaged.name} is missing or damaged. Resume the run to compute it again."
         if status is None or (status.active and not status.owner_lives()):
-            return Status(state="failed", message=_INTERRUPTED)
+            return Status(state="failed", message=cause)
         return status
 
     def report(self, status: Status) -> None:
         write_whole(self.folder / "status.json", status.model_dump_json().encode())
+
+    def report_end(self, status: Status) -> None:
+        """Record a failure or a cancel. Even where nothing can be written, the run no longer looks active."""
+        try:
+            self.report(status)
+        except OSError:
+            with suppress(OSError):
+                remove_file(self.folder / "status.json")
+                self.report(status)
 
     def rename(self, title: str) -> None:
         write_whole(self.folder / "title.txt", title.encode(errors="replace"))

@@ -1,4 +1,7 @@
-"""The background process: reads a run's folder a line, executes it, and answers with a line."""
+"""The background process: reads a task a line, does it, and answers with a line.
+
+It reads only between tasks. On Windows, importing SciPy hangs while another thread waits on standard input.
+"""
 
 import gc
 import json
@@ -8,45 +11,40 @@ import signal
 import sys
 from importlib import import_module
 from pathlib import Path
-from queue import SimpleQueue
-from threading import Thread
 
 from core.base.errors import InputError
 from core.runs.execute import execute
+from core.runs.parent import end_with_parent
 from core.runs.run import Run
 
 
-def _listen(folders: "SimpleQueue[str]") -> None:
-    for line in sys.stdin:
-        folders.put(json.loads(line))
-    # The pipe closes however the server ends, even if it is killed, and a run in progress must not outlive it.
-    os._exit(0)
-
-
-def main(preload: list[str]) -> None:
+def main(server: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    end_with_parent(server)
     # Libraries print too, so the answers get a channel of their own.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    folders: SimpleQueue[str] = SimpleQueue()
-    Thread(target=_listen, args=(folders,), daemon=True).start()
 
     from core.base.devices import choose_device, device_name
 
     print(device_name(choose_device()), file=answers)
-    for module in preload:
-        if folders.empty():
-            import_module(module)
-    while True:
-        try:
-            execute(Run(Path(folders.get())))
-        except InputError:
-            pass
-        except Exception:
-            logging.exception("A run failed")
+    for line in sys.stdin:
+        _do(*json.loads(line))
         print("finished", file=answers)
         gc.collect()
 
 
+def _do(action: str, target: str) -> None:
+    try:
+        if action == "import":
+            import_module(target)
+        else:
+            execute(Run(Path(target)))
+    except InputError:
+        pass
+    except Exception:
+        logging.exception("Could not %s %s", action, target)
+
+
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(int(sys.argv[1]))
