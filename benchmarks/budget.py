@@ -15,6 +15,7 @@ from benchmarks.models import timed
 from core import Classifier
 from core.attacks.budget import attack_within
 from core.attacks.goal import Goal
+from core.attacks.norms import lengths
 from core.base.norms import Norm
 from core.robustness.streamline import streamlined
 
@@ -61,6 +62,7 @@ def main() -> None:
         x, y = x[asked.skip :], y[asked.skip :]
         peer, peer_seconds = timed(partial(autoattack, model, x, y, cast(Norm, norm), float(eps)))
         own, seconds = timed(partial(ours, model, x, y, cast(Norm, norm), float(eps)))
+        assert lengths(own - x, cast(Norm, norm)).max() <= float(eps) * (1 + 1e-4), "an example is beyond the budget"
         accuracies = [f"{(model.logits(points).argmax(1) == y).float().mean():.1%}" for points in (x, peer, own)]
         ratios.append(peer_seconds / seconds)
         print_row([name, f"L{norm} {eps}", *accuracies, peer_seconds, seconds, ratios[-1]])

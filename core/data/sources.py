@@ -135,7 +135,7 @@ def _companions(path: Path, options: DataOptions) -> list[Entry]:
     """The files next to a single one that belong with it: an IDX file's labels, or an annotation's image."""
     if path.is_file() and is_idx(path.name):
         labels = path.with_name(path.name.replace("images", "labels").replace("idx3", "idx1"))
-        return entries.list_entries(labels) if labels != path and labels.exists() else []
+        return entries.list_entries(locate(labels)) if labels != path and labels.exists() else []
     if path.is_file() and path.suffix == ".json":
         from core.data.images.labelme import read_annotation
 

@@ -32,7 +32,7 @@ def find_seal(seal: SealSource, private: Source) -> Seal | None:
     if not (str(private).startswith(SAMPLE_PREFIX) or Path(private).expanduser().exists()):
         return None
     beside = locate(private).absolute().parent / SEAL_NAME
-    return Seal.read(beside) if beside.is_file() else None
+    return Seal.read(locate(beside)) if beside.is_file() else None
 
 
 def read_sets(inputs: list[Input], seal: Seal | None) -> tuple[list[Dataset], SealStatus]:
