@@ -79,7 +79,8 @@ class Prover:
     def cost(self, norm: Norm) -> float:
         """About how many multiply-adds one input's radius takes. One core does about 2e10 of them in a second.
 
-        `holds` takes up to about a third of that for an input.
+        It is within a factor of two on small networks and too high on deep ones, where few neurons need a backward
+        pass. `holds` takes up to about a third of it for an input.
         """
         return self._plan.cost(norm)
 

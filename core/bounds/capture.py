@@ -173,6 +173,10 @@ def _before_ending(nodes: list[Node], output: int) -> tuple[int, list[Callable[[
         if isinstance(layer, Unknown) and layer.name in steps:
             ending.insert(0, steps[layer.name])
         elif isinstance(layer, Curve) and layer.name == "floor" and ending[:1] == [torch.log]:
+            before = nodes[nodes[output].inputs[0]].layer
+            if not (isinstance(before, Unknown) and before.name == "softmax"):
+                # Other values could all fall to the floor and tie there, so it stays in the graph.
+                return output, ending
             ending.insert(0, layer.function)
         elif ending[:1] == [torch.log]:
             raise NoProof(refusal("the logarithm of values that could be negative"))

@@ -256,15 +256,18 @@ class Convolution(Sliding):
             return functional.fold(columns, size, self.weight.shape[2:], self.dilation, 0, self.stride)
         if self.stride[0] == self.stride[1] > 1 and self.dilation == (1, 1) and self.groups == 1:
             phases = functional.conv2d(values, self._phases, padding=[side - 1 for side in self._phases.shape[2:]])
-            return functional.pixel_shuffle(phases, self.stride[0])[..., : size[0], : size[1]]
+            # This is pixel_shuffle with channels last, which takes a third of the time.
+            lines = phases.permute(0, 2, 3, 1).unflatten(3, (self.stride[0], -1)).transpose(2, 3).flatten(1, 2)
+            return lines.reshape(*lines.shape[:2], -1, self.before[0]).permute(0, 3, 1, 2)[..., : size[0], : size[1]]
         return functional.conv_transpose2d(values, self.weight, None, self.stride, 0, 0, self.groups, self.dilation)
 
     @cached_property
     def _phases(self) -> Tensor:
-        """(C·s², C′, ⌈kh/s⌉, ⌈kw/s⌉): for each place within a stride s, the flipped taps that land on it."""
+        """(s²·C, C′, ⌈kh/s⌉, ⌈kw/s⌉): for each place within a stride s, the flipped taps that land on it."""
         stride, (height, width) = self.stride[0], self.weight.shape[2:]
         padded = functional.pad(self.weight, (0, -width % stride, 0, -height % stride))
-        return functional.pixel_unshuffle(padded, stride).flip(2, 3).transpose(0, 1).contiguous()
+        taps = functional.pixel_unshuffle(padded, stride).flip(2, 3).unflatten(1, (self.before[0], -1))
+        return taps.transpose(0, 2).flatten(0, 1).contiguous()
 
     def _convolve(self, x: Tensor, weight: Tensor) -> Tensor:
         x = self.padded(x)

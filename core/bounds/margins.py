@@ -19,6 +19,9 @@ _WORTHWHILE = 0.03
 
 All three were the best of a few values, by radius and time, on the networks with max-pooling.
 """
+_EXTRA_ROUNDS = 3
+_NEARLY = 1.12
+"""A loss between 1 and this gets extra rounds, which cost less than a try at another radius and often save one."""
 
 
 def widened(gain: Tensor, constant: Tensor) -> Tensor:
@@ -58,13 +61,13 @@ def loss_by_cases(
     rivals = torch.arange(len(losses), device=losses.device)
     cases = torch.full_like(weights, torch.nan)
     """For each row, the slope that each ReLU has been given, if any."""
-    for _ in range(rounds):
+    for done in range(rounds + _EXTRA_ROUNDS):
         order = losses.argsort(descending=True)
         worst = order[:_CASES_A_ROUND]
         left = slack[rivals[worst]] * cases[worst].isnan()
         top = left.topk(min(rounds * _NEURONS_A_ROUND, left.shape[1]), dim=1)
         gain, loss = float(top.values[0].sum()), float(losses[worst[0]])
-        if gain < _WORTHWHILE or loss - gain > 1:
+        if gain < _WORTHWHILE or loss - gain > 1 or (done >= rounds and not 1 <= loss < _NEARLY):
             break
         # Splitting a case is of no use if it is already below where the worst one could get to.
         useful = (losses[worst] > loss - gain / 2) & (top.values[:, 0] > 0)

@@ -14,6 +14,12 @@ from torch import Tensor
 
 from core.bounds.rows import Rows, beside, coefficients, dot, with_coefficients
 
+_OFF_MIDDLE = 0.125
+"""Lines are fitted this share of a range from its middle, since a lower line matters most where values are low.
+
+It has no bearing on soundness. It was the best of a few values, by the bounds on two images for each of ten networks.
+"""
+
 
 class Range(NamedTuple):
     """A layer's values (n,) at the unchanged input, and the least and the most that they can be, all in float64."""
@@ -21,6 +27,16 @@ class Range(NamedTuple):
     centre: Tensor
     low: Tensor
     high: Tensor
+
+    @property
+    def lower_aim(self) -> Tensor:
+        """Where a line below the next layer should be closest to it."""
+        return self.low.lerp(self.high, 0.5 - _OFF_MIDDLE)
+
+    @property
+    def upper_aim(self) -> Tensor:
+        """The same for a line above."""
+        return self.low.lerp(self.high, 0.5 + _OFF_MIDDLE)
 
 
 Substitution = Callable[[Rows], tuple[list[Rows], Tensor]]
@@ -86,10 +102,10 @@ class Rectifier(Nonlinear):
         return (span.low < 0) & (span.high > 0)
 
     def relax(self, *ranges: Range) -> Substitution:
-        """Above ReLU lies its chord. Below it lies whichever of 0 and x leaves the smaller area."""
+        """Above ReLU lies its chord. Below it lies whichever of 0 and x is higher at the aim."""
         centre, low, high = ranges[0]
         bends, active = self.bends(ranges[0]), centre.clamp_min(0)
-        lower_slope = (high > -low).double()
+        lower_slope = (ranges[0].lower_aim > 0).double()
         upper_slope = torch.where(bends, high / (high - low), lower_slope)
         lower = lower_slope * centre - active
         upper = torch.where(bends, upper_slope * (centre - low) - active, 0)
@@ -161,14 +177,13 @@ class Curve(Nonlinear):
         return (values - stray).amin(1), (values + stray).amax(1)
 
     def relax(self, *ranges: Range) -> Substitution:
-        centre, low, high = (value[:, None] for value in ranges[0])
-        points, stray = self._grid(ranges[0])
-        middle, gap = (low + high) / 2, (high - low) / 256
-        left, right = points.minimum(middle - gap), points.maximum(middle + gap)
-        at_left, at_right = self.function(left), self.function(right)
+        span = ranges[0]
+        points, stray = self._grid(span)
+        # The least gap gives a range of no width the function's own slope.
+        centre, gap = span.centre[:, None], ((span.high - span.low) / 256).clamp_min(1e-9)
         rise, run = self.function(points) - self.function(centre), points - centre
-        lower_slope = _slope_below(left, at_left, right, at_right)
-        upper_slope = -_slope_below(left, -at_left, right, -at_right)
+        lower_slope = _slope_below(self.function, points, span.lower_aim, gap)
+        upper_slope = -_slope_below(lambda x: -self.function(x), points, span.upper_aim, gap)
         lower, upper = (rise - lower_slope * run - stray).amin(1), (rise - upper_slope * run + stray).amax(1)
         return Lines(lower_slope[:, 0], lower, upper_slope[:, 0], upper)
 
@@ -185,11 +200,14 @@ class Curve(Nonlinear):
         return points, nearby.clamp_max(self.curvature) * step**2 / 8
 
 
-def _slope_below(left: Tensor, at_left: Tensor, right: Tensor, at_right: Tensor) -> Tensor:
-    """(n, 1): the slope of the points' lower hull between the left and the right ones, which leaves the least area.
+def _slope_below(function: Callable[[Tensor], Tensor], points: Tensor, aim: Tensor, gap: Tensor) -> Tensor:
+    """(n, 1): the slope at `aim` (n,) of the function's lower hull over the points (n, g).
 
-    Each end of the chord moves in turn to where it touches. Soundness does not depend on the slope.
+    It is a chord whose ends are at least `gap` from the aim, and each end moves in turn to where it touches.
+    Soundness does not depend on the slope.
     """
+    left, right = points.minimum((aim - gap)[:, None]), points.maximum((aim + gap)[:, None])
+    at_left, at_right = function(left), function(right)
     x, y = right[:, :1], at_right[:, :1]
     for _ in range(3):
         end = ((y - at_left) / (x - left)).argmax(1, keepdim=True)

@@ -14,14 +14,18 @@ from core.bounds.rows import Maps, Pair
 # The cost's constants were fitted by eye to the times of the benchmark's networks on one core.
 _PASS = 40
 """Moving one coefficient through a layer takes about as long as this many multiply-adds of a matrix product."""
-_OVERHEAD = 1e7
-"""The same for the calls that one layer needs in one try, however small it is."""
-_TRIES = 5
-"""How many radii a search tries."""
-_ROWS_A_NEURON = 1.0
-"""Backward passes for each neuron that has a bend, over a whole search. A smooth curve needs two in every try."""
-_SLOWDOWN = 3.5
-"""How much longer a search took than this count of it, at the rate of a large matrix product."""
+_OVERHEAD = 6e7
+"""The same for the calls that one layer needs in a search, however small it is."""
+_MARGIN_ROWS = 8
+"""A search costs this many backward passes through the whole network for each class, and for each of 20 cases."""
+_RANGE_ROWS = 6
+"""The same for each neuron before a bend. Most need none in a try, but small passes are slow for their size."""
+_SMOOTH_ROWS = 24
+"""The same before a smooth curve, where every neuron needs two in every try."""
+_POOL_ROWS = 70
+"""The same for each window of a max-pool, whose planes need a pass for each tap that can win."""
+_OTHER_NORMS = 1.7
+"""How much longer L1 and L2 took than this count."""
 
 
 class _Window(NamedTuple):
@@ -58,18 +62,23 @@ class Plan:
     def cost(self, norm: Norm) -> float:
         """The multiply-adds of one input's search, with other work counted at what it is worth in those."""
         whole = sum(node.size * (_multiplications(node) + _PASS) for node in self.graph)
-        total = _TRIES * (_OVERHEAD * len(self.graph) + (self.graph[-1].size + 20) * whole)
+        total = _OVERHEAD * len(self.graph) + _MARGIN_ROWS * (self.graph[-1].size + 20) * whole + self.range_cost(norm)
         for number, node in enumerate(self.graph):
+            if isinstance(node.layer, MaxPool):
+                total += _POOL_ROWS * node.size * self._follow(number)[1]
+        return total if norm == "inf" else _OTHER_NORMS * total
+
+    def range_cost(self, norm: Norm) -> float:
+        """The part of the cost that goes to the backward passes of single neurons."""
+        total = 0
+        for node in self.graph:
             if not isinstance(node.layer, Nonlinear):
                 continue
-            smooth = isinstance(node.layer, Curve) and node.layer.curvature > 0
-            rows = 2 * _TRIES if smooth else _ROWS_A_NEURON
+            rows = _SMOOTH_ROWS if isinstance(node.layer, Curve) and node.layer.curvature > 0 else _RANGE_ROWS
             for source in node.inputs:
                 if not self.is_exact(source, norm):
                     total += rows * self.graph[source].size * self._follow(source)[1]
-            if isinstance(node.layer, MaxPool):
-                total += _TRIES * node.size * self._follow(number)[1]
-        return _SLOWDOWN * total
+        return total
 
     def _follow(self, start: int) -> tuple[int, int]:
         """One row's backward pass, in sizes alone: its most coefficients, and its multiply-adds."""

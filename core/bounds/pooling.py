@@ -21,14 +21,16 @@ FAR = 1e30
 """Stands for infinity, as in the padding of a max-pool, so that differences stay defined."""
 _MOST_TAPS = 16
 """A closer upper plane costs a backward pass a tap, which windows larger than 4 × 4 go without."""
-# These three shape the planes and have no bearing on soundness. They were the best of a few values, by the radii of
-# nine images on four networks with max-pooling.
-_SOFTNESS = 0.1
+# These four shape the planes and have no bearing on soundness. They were the best of a few values, by the bounds and
+# the times on seven images and four networks with max-pooling.
+_SOFTNESS = 0.025
 """The lower plane blends the taps whose midpoints are within about this share of the leader's range."""
 _SHARING = 0.8
-"""How far the upper plane's slope moves from the tap that can be highest to all that can win."""
-_STEEPNESS = 0.15
-"""When two upper planes are compared, the weight of their rise over the ranges against their height at the middle."""
+"""How far the upper plane's first slope moves from the tap that can be highest to all that can win."""
+_PLANES = 3
+"""How many upper planes are tried for each window."""
+_STEP = 0.6
+"""How far each moves from the last, as a share of the step that would be right for a window of two taps."""
 
 LargestChange = Callable[[Callable[[slice], Rows], int], Tensor]
 """Bounds rows·δ from above, on a pool's input. It takes a maker of any slice of the rows, and their number."""
@@ -156,7 +158,7 @@ class MaxPool(Nonlinear):
         # Tiny weights would become subnormal numbers, which are slow.
         weights = behind.clamp_min(-10).exp() * ((behind > -10) & (taps.high >= taps.low.amax(0)))
         slope = weights / weights.sum(0)
-        above_floor = (slope * middle).sum(0) > self.floor
+        above_floor = (slope * taps.lower_aim).sum(0) > self.floor
         return slope * above_floor, torch.where(above_floor, (slope * taps.centre).sum(0), self.floor)
 
     def _above(self, taps: Range) -> tuple[Tensor, Tensor]:
@@ -180,13 +182,32 @@ class MaxPool(Nonlinear):
         steepest = torch.where(contends, excess / (taps.high - taps.low), 0).amax(0)
         shared = slope.lerp(steepest * excess.square() / excess.square().sum(0).clamp_min(1e-300), _SHARING).float()
         # The last candidate is the constant.
-        windows, candidates = (torch.cat([contends, constant[None]]) & contested).T.nonzero().T
-        unit = torch.eye(len(shared) + 1, len(shared), device=shared.device)
-        weights = unit[candidates] - shared.T[windows]
-        change = largest_change(lambda part: self.taps.single_windows(windows[part], weights[part]), len(windows))
-        tops = torch.cat([taps.centre, least[None]])[candidates, windows] + change
-        closer = torch.full_like(height, -FAR).scatter_reduce_(0, windows, tops, "amax")
+        candidates = torch.cat([contends, constant[None]]) & contested
+        centres, aim = torch.cat([taps.centre, least[None]]), taps.upper_aim - taps.centre
+        for _ in range(_PLANES):
+            change = self._changes(shared, candidates, largest_change)
+            tops = torch.where(candidates, centres + change, -FAR)
+            closer = tops.amax(0)
+            better = contested & (closer + (shared * aim).sum(0) < height + (slope * aim).sum(0))
+            slope, height = torch.where(better, shared, slope), torch.where(better, closer, height)
+            shared = _levelled(shared, tops, change, candidates)
+        return slope, height
 
-        weight = (taps.low + taps.high) / 2 - taps.centre + _STEEPNESS * (taps.high - taps.low) / 2
-        better = contested & (closer + (shared * weight).sum(0) < height + (slope * weight).sum(0))
-        return torch.where(better, shared, slope), torch.where(better, closer, height)
+    def _changes(self, slope: Tensor, candidates: Tensor, largest_change: LargestChange) -> Tensor:
+        """(k + 1, n): at least the largest δᵢ − s·δ of each marked candidate. The constant's δᵢ is 0."""
+        windows, places = candidates.T.nonzero().T
+        weights = torch.eye(len(slope) + 1, len(slope), device=slope.device)[places] - slope.T[windows]
+        change = largest_change(lambda part: self.taps.single_windows(windows[part], weights[part]), len(windows))
+        return change.new_zeros(candidates.shape).index_put_((places, windows), change)
+
+
+def _levelled(slope: Tensor, tops: Tensor, change: Tensor, candidates: Tensor) -> Tensor:
+    """Slopes (k, n) moved towards the candidates whose `tops` (k + 1, n) hold the plane up, which lowers those tops.
+
+    The constant's share is what the slopes leave of 1.
+    """
+    shares = torch.cat([slope, 1 - slope.sum(0, keepdim=True)]).clamp_min(0)
+    shares = functional.normalize(shares * candidates, p=1, dim=0)
+    above = (tops - (shares * tops).sum(0)) * candidates
+    moved = shares + _STEP * above * (1 - shares) / change.clamp_min(1e-20)
+    return functional.normalize(moved.clamp_min(0), p=1, dim=0)[:-1].float()

@@ -26,8 +26,8 @@ Effort = Literal["intervals", "full", "estimate"]
 
 _SAMPLE = 32
 """Neurons a layer, for an estimate."""
-_CHUNK = 2**19
-"""The most coefficients in one tensor. That is 2 MB, so that a few fit in a CPU's cache."""
+_CHUNK = 2**20
+"""The most coefficients in one tensor, which is 4 MB. Half and twice that were no faster on a CPU."""
 _CLOSEST = 9
 """How many rivals may be taken case by case, which is all of them with ten classes."""
 _ROUNDING = 2**-22
@@ -211,7 +211,7 @@ class Propagation:
         return dense(substitute(self.graph, {}, self._gaps(rivals), len(self.graph) - 1, last)[0])
 
     def _margins(self, lines: dict[int, Substitution]) -> Margins:
-        size = max(1, 4 * _CHUNK // max(node.size for node in self.graph))
+        size = max(1, 2 * _CHUNK // max(node.size for node in self.graph))
         parts = [self._against(rivals, lines) for rivals in self.rivals.split(size)]
         return Margins(*(torch.cat(values) for values in zip(*parts, strict=True)))
 

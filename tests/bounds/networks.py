@@ -68,6 +68,13 @@ def products(own, x):
     return 1 - (y / 3).relu() @ own[1].weight
 
 
+def shared(own, x):
+    """One convolution and one batch norm serve twice, and a ReLU's input is read again after it."""
+    y = own[1](own[0](x))
+    z = own[1](own[0](F.max_pool2d(y.relu(), 3, 1, 1) - y))
+    return F.max_pool2d(F.pad(z, (1, 0, 0, 1), value=-torch.inf), 2, ceil_mode=True).flatten(1).relu()
+
+
 NETWORKS = {
     "dense": lambda: chain(nn.Flatten(), nn.Linear(128, 16), nn.ReLU(), nn.Linear(16, 12), nn.ReLU()),
     "strides": lambda: chain(
@@ -122,6 +129,7 @@ NETWORKS = {
         conv(6, 6, 1),
         conv(6, 6, padding=1),
     ),
+    "shared": lambda: Net(shared, conv(2, 2, padding=1), nn.BatchNorm2d(2)),
     "overwriting": lambda: Net(overwriting, conv()),
     "branches": lambda: Net(branches, conv(2, 2, 1), conv(2, 2), conv(8, 2, stride=2)),
     "gated": lambda: Net(gated, conv(), conv(4, 4, 1)),

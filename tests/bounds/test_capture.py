@@ -101,8 +101,15 @@ def test_a_model_that_is_too_large_is_refused(monkeypatch):
         Prover(classifier(NETWORKS["pools"]))
 
 
+def test_a_deep_network_costs_minutes():
+    layers = [layer for _ in range(18) for layer in (conv(32, 32, padding=1), nn.ReLU())]
+    deep = nn.Sequential(conv(3, 32, padding=1), *layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(32, 3))
+    assert Prover(Classifier(deep, (3, 16, 16), "abc").eval()).cost("inf") / 2e10 > 60
+
+
 def test_the_samples_cost_in_the_order_of_their_work():
     mlp, cnn = (Prover(load_model(f"sample:{name}")).cost("inf") for name in ("mlp", "cnn"))
     assert mlp < cnn / 5
+    assert 0.5 < cnn / 2e10 < 1
     with pytest.raises(NoProof, match="rounding"):
         Prover(load_model("sample:cnn-masked"))

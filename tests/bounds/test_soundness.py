@@ -18,7 +18,7 @@ from core.bounds.plan import Plan
 from core.bounds.propagate import Propagation
 from core.bounds.region import Region
 from core.models.classifier import Classifier
-from tests.bounds.networks import NETWORKS, classifier, images, steepest
+from tests.bounds.networks import NETWORKS, chain, classifier, conv, images, steepest
 from tests.support.models import exact_distances, linear_model, rows
 
 
@@ -29,6 +29,15 @@ def radii(model, x, norm, **more):
 def assert_just_below(proved, exact):
     assert (np.asarray(proved) <= exact).all()
     np.testing.assert_allclose(proved, exact, rtol=1e-4, atol=1e-5)
+
+
+def assert_encloses(propagation, loss, ranges, points):
+    for point in points:
+        values = evaluate(propagation.graph, point.double())
+        for value, span in zip(values, ranges, strict=True):
+            assert ((span.low - 1e-5 <= value) & (value <= span.high + 1e-5)).all()
+        leads = values[-1][propagation.own] - values[-1][propagation.rivals]
+        assert (1 - leads / propagation.lead).max() <= loss
 
 
 @pytest.mark.parametrize("norm", NORMS)
@@ -146,11 +155,54 @@ def test_every_range_and_margin_holds_at_extreme_points(name):
     slopes = torch.cat([slopes, -slopes, gaps[rivals] - gaps[own]])
     for norm, eps in (("inf", 0.002), ("inf", 0.05), ("2", 0.3), ("1", 0.5)):
         loss, ranges = propagation.loss(Region.around(x[0], model.bounds, norm, None).within(eps))
-        for point in steepest(x, slopes, norm, eps):
-            values = evaluate(graph, point.double())
-            for value, span in zip(values, ranges, strict=True):
-                assert ((span.low - 1e-5 <= value) & (value <= span.high + 1e-5)).all()
-            assert (1 - (values[-1][own] - values[-1][rivals]) / propagation.lead).max() <= loss
+        assert_encloses(propagation, loss, ranges, steepest(x, slopes, norm, eps))
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(NORMS),
+    st.integers(2, 3),
+    st.integers(1, 3),
+    st.integers(0, 1),
+    st.booleans(),
+)
+def test_ranges_hold_all_over_a_plane_of_two_free_pixels(seed, norm, kernel, stride, padding, ceil_mode):
+    """A grid covers everything that a scale of 0 leaves free. Half of the batch norm's factors are negative."""
+    layers = [
+        *(conv(padding=2, stride=1 + seed % 2), nn.BatchNorm2d(4)),
+        nn.MaxPool2d(kernel, stride, padding, ceil_mode=ceil_mode),
+        *(conv(4, 4, padding=2), nn.ReLU(), nn.MaxPool2d(2, ceil_mode=ceil_mode)),
+        nn.AvgPool2d(2, 1, padding, ceil_mode, count_include_pad=seed % 3 == 0),
+        *(nn.Flatten(), nn.LazyLinear(8), nn.ReLU()),
+    ]
+    model, x = classifier(lambda: chain(*layers), seed), images(1, seed)[0]
+    scale = torch.zeros_like(x)
+    scale[:, 3, 4] = torch.tensor([0.5, 1.0])
+    square = torch.cartesian_prod(*[torch.linspace(-1, 1, 7)] * 2)
+    points = x.repeat(len(square), 1, 1, 1)
+    points[:, :, 3, 4] += scale[:, 3, 4] * square / square.norm(float(norm), dim=1, keepdim=True).clamp_min(1)
+    graph, own = capture(model), int(model.logits(x[None]).argmax())
+    propagation = Propagation(Plan(graph), x, own, torch.tensor([rival for rival in range(3) if rival != own]))
+    loss, ranges = propagation.loss(Region.around(x, model.bounds, norm, scale).within(1))
+    assert_encloses(propagation, loss, ranges, points.clamp(0, 1))
+
+
+@pytest.mark.parametrize("activation", [nn.Hardtanh(), nn.Tanh()], ids=str)
+def test_the_search_finds_a_boundary_beyond_a_plateau(activation):
+    """The rival f(x − 30) reaches the class's 0 at x = 30. Far from there it is flat, and no bound limits x."""
+    first, last = nn.Linear(1, 1), nn.Linear(1, 2)
+    first.weight.data, first.bias.data = torch.ones(1, 1), torch.tensor([-30.0])
+    last.weight.data, last.bias.data = torch.tensor([[0.0], [1.0]]), torch.zeros(2)
+    assert 29 < radii(Classifier(nn.Sequential(first, activation, last), (1,), "ab"), torch.zeros(1, 1), "inf") < 30
+
+
+def test_values_that_tie_at_the_floor_of_a_logarithm_are_not_proved_apart():
+    """The class's value 1 − x always leads the rival's −5, but from x = 1 on both are clamped."""
+    layer = nn.Linear(1, 2)
+    layer.weight.data, layer.bias.data = torch.tensor([[-1.0], [0.0]]), torch.tensor([1.0, -5.0])
+    layer.register_forward_hook(lambda _, __, values: values.clamp_min(1e-35).log())
+    assert 0.95 < radii(Classifier(layer, (1,), "ab"), torch.zeros(1, 1), "inf") <= 1
 
 
 @pytest.mark.parametrize("name", ["strides", "overlapping pools", "residual", "signals"])
