@@ -78,8 +78,7 @@ class ScoringContext:
 
     @cached_property
     def domain(self) -> Domain:
-        low, high = torch.tensor(self.model.bounds, dtype=torch.float32, device=self.device)
-        return self.space.domain if self.space else Domain(low, high)
+        return self.space.domain if self.space else Domain(self.model.bounds)
 
     @cached_property
     def prover(self) -> Prover:

@@ -34,11 +34,16 @@ def why_no_proof(context: ScoringContext) -> str:
         return ""
     enough = [preset for preset in PRESETS if seconds <= share * _SECONDS_AN_INPUT[preset]]
     remedy = f"--preset {enough[0]} or --proof always" if enough and not config.eps else "--proof always"
-    wait = f"{seconds:.1g} s" if seconds < 1 else f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:,.0f} min"
     return (
-        f"There is no proof: it would take roughly {wait} an input, more than the {config.preset} preset allows. "
-        f"To wait for it, use {remedy}."
+        f"There is no proof: it would take roughly {_roughly(seconds)} an input, more than the {config.preset} "
+        f"preset allows. To wait for it, use {remedy}."
     )
+
+
+def _roughly(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.2g} s"
+    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:,.0f} hours"
 
 
 def proved_radii(

@@ -10,8 +10,8 @@ from core.robustness.clever.sampling import Domain
 from core.robustness.streamline import streamlined
 
 SHAPE = (3, 6, 6)
-PIXELS = Domain(torch.tensor(0.0), torch.tensor(1.0))
-ANYWHERE = Domain(torch.tensor(-torch.inf), torch.tensor(torch.inf))
+PIXELS = Domain((0.0, 1.0))
+ANYWHERE = Domain((-torch.inf, torch.inf))
 
 
 class Net(nn.Module):

@@ -28,7 +28,7 @@ _PHOTOGRAPH_ROUNDS: Rounds = {1: (1.7, 12), 4: (1.5, 6), 16: (1.35, 3), 64: (1.3
 norms varied by 2 to 17% between points, and the norms of different targets by a factor of up to 1.9."""
 _SCREENED_TOGETHER, _UNSEEN_STEEPNESS = 16, 1.2
 """A photograph's targets are tried in order of margin, until even this many times the steepest so far cannot win."""
-_PARTS, _CLOSE = 4, 1.12
+_PARTS, _CLOSE = 4, 1.06
 """A photograph's sampling ends after one of these parts, unless a second target is within this factor of the best.
 At the quick preset, two endpoints fitted to norms that vary by 5% are off by about 5% from each other."""
 _ENDPOINT_DEVIATIONS = 6.3

@@ -50,14 +50,13 @@ def offsets(
 class Domain:
     """The points that may be sampled around an input."""
 
-    low: Tensor
-    high: Tensor
-    """Broadcastable to one input."""
+    bounds: tuple[float, float] | tuple[Tensor, Tensor]
+    """The lowest and highest values: one pair for all, which is quicker to apply, or (D,) each."""
     free: Tensor | None = None
     """(D,) which of a row's values may change, unless all may."""
 
     def clip(self, points: Tensor) -> Tensor:
-        return points.clamp_(self.low, self.high)
+        return points.clamp_(*self.bounds)
 
     def along_free(self, vectors: Tensor) -> Tensor:
         return vectors if self.free is None else vectors * self.free

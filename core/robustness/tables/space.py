@@ -41,7 +41,8 @@ class TableSpace:
         self._step = placed(columns.step)
         self.steps = self._step * self.weights * self.free
         """(D,) the smallest change that each column allows, or 0."""
-        self.domain = Domain(self.inward(self._low), self.inward(self._high), None if self.free.all() else self.free)
+        self._ends = self.inward(self._low), self.inward(self._high)
+        self.domain = Domain(self._ends, None if self.free.all() else self.free)
         network = _InUsersUnits(model, self.weights)
         self.model = Classifier(network, model.input_shape, model.class_names, bounds=(-math.inf, math.inf))
         self.model.to(model.mean.device).eval()
@@ -55,7 +56,8 @@ class TableSpace:
         return changed.where(points != self.inward(rows), rows)
 
     def bounds(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        return self.domain.low.where(self.free, points), self.domain.high.where(self.free, points)
+        low, high = self._ends
+        return low.where(self.free, points), high.where(self.free, points)
 
     def allowed(self, points: Tensor, origins: Tensor) -> Tensor:
         """The nearest to `points` (..., D) that keep to the columns' ranges, steps and categories."""
