@@ -14,7 +14,7 @@ WIDENING = 1 + 2**-17
 """Every bound on a change is widened by 128 roundings of float32, for the arithmetic of the proof itself."""
 _CASES_A_ROUND = 12
 _NEURONS_A_ROUND = 2
-_WORTHWHILE = 0.03
+_WORTHWHILE = 0.01
 """Cases are tried if the neurons that they would settle account for this share of the lead.
 
 All three were the best of a few values, by radius and time, on the networks with max-pooling.

@@ -106,7 +106,7 @@ class Propagation:
 
         weights = (self._weights_on(last, rivals) / self._leads(rivals)[:, None]).float()
         # Beside the work on max-pooling, more rounds cost little.
-        rounds = 8 if self.plan.pools else 2
+        rounds = 16 if self.plan.pools else 2
         span = ranges[self.graph[last].inputs[0]]
         loss = loss_by_cases(losses[:_CLOSEST], weights, span, lines[last], losses_with, rounds)
         return max([loss, *losses[_CLOSEST:].tolist()]), ranges
