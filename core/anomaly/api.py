@@ -9,12 +9,12 @@ import torch
 
 from core.anomaly import wording
 from core.anomaly.config import AnomalyConfig
-from core.anomaly.explanations import explain
+from core.anomaly.explanations import explain, with_identifiers
 from core.anomaly.exports import write_scored
 from core.anomaly.fitting import Fold, cross_fit, fit_normal
 from core.anomaly.inputs import Inputs, read_inputs
 from core.anomaly.result import DETECTOR_FILE, OWN_NAME, SCORED_FILE, AnomalyResult, Explanation, Ranking
-from core.anomaly.thresholds import threshold_for
+from core.anomaly.timeline import timeline_of
 from core.base.devices import device_name
 from core.base.progress import SILENT, Progress
 from core.base.result import timed
@@ -57,12 +57,14 @@ def detect_anomalies(
     with timed(seconds, "read"):
         scored = None if test is None else Input(test, data_options.overridden(test_options), "test")
         inputs = read_inputs(Input(data, data_options, "train"), scored, detector, config)
-    rate = config.false_alarm_rate or (inputs.saved.false_alarm_rate if inputs.saved else config.rate)
+    if inputs.saved and config.false_alarm_rate:
+        inputs.saved = replace(inputs.saved, false_alarm_rate=config.false_alarm_rate, chosen_threshold=None)
+    rate = inputs.saved.false_alarm_rate if inputs.saved else config.rate
     config = config.model_copy(update={"false_alarm_rate": rate})
     middle = 0.15 if config.sweep else 0.7
     folds, scores = _score(inputs, config, seconds, progress.part(0, middle), spread)
     fitted = folds[0].detector
-    threshold = threshold_for(fitted.normal_scores, rate)
+    threshold = fitted.threshold
     flags = scores > threshold
     auc, rankings, sweep = _judge(inputs, folds, scores, config, seconds, progress.part(middle, 0.9))
     # The training data is no longer needed, and may be as large as the rest.
@@ -76,13 +78,8 @@ def detect_anomalies(
             if not inputs.saved:
                 fitted.save(Path(output) / DETECTOR_FILE)
             _write_scores(Path(output), inputs, scores, threshold, reasons)
-    return AnomalyResult(
-        finding=wording.finding(inputs.unit, flags, inputs.labels, rate),
-        notes=[
-            wording.threshold_note(inputs.unit, len(fitted.normal_scores), rate, inputs.mixed),
-            *inputs.notes,
-            *wording.column_notes(fitted, inputs.items),
-        ],
+    result = AnomalyResult(
+        finding="",
         fingerprints=inputs.fingerprints,
         seconds=seconds,
         device=device_name(fitted.device),
@@ -93,6 +90,7 @@ def detect_anomalies(
         scores=scores,
         labels=inputs.labels,
         threshold=threshold,
+        is_threshold_chosen=fitted.chosen_threshold is not None,
         normal_scores=fitted.normal_scores,
         auc=auc,
         rankings=rankings,
@@ -101,14 +99,16 @@ def detect_anomalies(
         slot_pictures=_slot_pictures(folds),
         codes=_codes(folds[0], inputs, flags),
         curves=fitted.curves,
+        timeline=timeline_of(inputs.items),
     )
+    return wording.worded(result, [*inputs.notes, *wording.column_notes(fitted, inputs.items)])
 
 
 def _score(
     inputs: Inputs, config: AnomalyConfig, seconds: dict[str, float], progress: Progress, spread: Spread = LOCAL
 ) -> tuple[list[Fold], np.ndarray]:
-    if inputs.mixed:
-        return cross_fit(inputs.items, config, seconds, progress, spread)
+    if inputs.known is None and inputs.saved is None:
+        return cross_fit(inputs.items, config, seconds, progress, spread, inputs.normal)
     known = np.empty(0, int) if inputs.known is None else inputs.known
     with timed(seconds, "fit"):
         learning = progress.part(0, 0.7, "Learning what is normal")
@@ -168,7 +168,7 @@ def _explain(
             first_slot += detector.network.members * detector.network.hyper.slots
         reasons |= {position: item.reason for position, item in found.items()}
         kept = kept or [found[position] for position in chunk.tolist()]
-    return kept, reasons
+    return with_identifiers(kept, inputs.items), reasons
 
 
 def _write_scores(folder: Path, inputs: Inputs, scores: np.ndarray, threshold: float, reasons: dict[int, str]) -> None:

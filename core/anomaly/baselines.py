@@ -6,7 +6,7 @@ import numpy as np
 from sklearn import metrics
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import OneClassSVM
 from torch.nn import functional
 
@@ -16,6 +16,7 @@ from core.anomaly.result import OWN_NAME, Ranking
 from core.base.progress import Progress
 
 _CURVE_POINTS = 200
+_RANGE_SCALED = "kNN, range-scaled"
 # Round limits that keep the comparison quick.
 _MOST_ROWS = 10_000
 _MOST_IMAGES = 3000
@@ -89,12 +90,18 @@ def compare(
         known = _features(fold, training, generator.permutation(fold.known)[:most])
         new = _features(fold, items, chosen[places])
         if fold.detector.encoding:
+            ranges = MinMaxScaler().fit(known)
+            found.setdefault(_RANGE_SCALED, np.empty(len(chosen)))
+            found[_RANGE_SCALED][places] = _knn(ranges.transform(known), ranges.transform(new), seed)
             scaler = StandardScaler().fit(known)
             known, new = scaler.transform(known), scaler.transform(new)
         for done, (name, baseline) in enumerate(BASELINES.items()):
             progress((index + done / len(BASELINES)) / len(folds), f"Comparing with {name}")
             found[name][places] = baseline(known, new, seed)
     rankings = [rank(name, values, labels[chosen]) for name, values in {OWN_NAME: scores[chosen], **found}.items()]
+    if _RANGE_SCALED in found:
+        # Neither scaling is the better on every table, so the comparison keeps the stronger.
+        rankings[-2:] = [max(rankings[-2:], key=lambda ranking: ranking.auc).model_copy(update={"name": "kNN"})]
     sampled = share < 1 or len(folds[0].known) > most
     return rankings, [f"The comparison with other detectors uses samples of at most {most:,}."] if sampled else []
 

@@ -13,9 +13,11 @@ from torch import Tensor
 
 from core.anomaly.detector_header import METADATA_KEY, Header, damaged, read_header
 from core.anomaly.encoding import Encoding
+from core.anomaly.faults import NO_RULES, CellRules
 from core.anomaly.needs import needs_of
 from core.anomaly.networks import ConvMemAAE, DenseMemAAE, build_network
 from core.anomaly.scoring import Inspection, inspect
+from core.anomaly.thresholds import fault_score, threshold_for
 from core.base.errors import InputError
 from core.base.files import write_whole
 from core.base.formats import opening_stored
@@ -47,6 +49,20 @@ class Detector:
     false_alarm_rate: float
     normal_scores: np.ndarray
     """Of normal items that it did not train on. Thresholds come from these."""
+    rules: CellRules = NO_RULES
+    chosen_threshold: float | None = None
+    """One that the user set, in place of that for the false-alarm rate."""
+
+    @property
+    def threshold(self) -> float:
+        if self.chosen_threshold is None:
+            return threshold_for(self.normal_scores, self.false_alarm_rate)
+        return self.chosen_threshold
+
+    @property
+    def fault_score(self) -> float:
+        """What each faulty cell adds to its row's score."""
+        return fault_score(self.normal_scores, self.false_alarm_rate)
 
     @property
     def device(self) -> torch.device:
@@ -63,6 +79,15 @@ class Detector:
     def score(self, items: Items, rows: np.ndarray | None = None, progress: Progress = SILENT) -> np.ndarray:
         """(len(rows),) float32. Higher is more abnormal."""
         rows = np.arange(len(items)) if rows is None else rows
+        return self.errors(items, rows, progress) + self.faults(items, rows).astype(np.float32) * self.fault_score
+
+    def faults(self, items: Items, rows: np.ndarray) -> np.ndarray:
+        """(len(rows),): how many faulty cells each item has."""
+        columns = self.encoding.columns_in(items) if self.encoding and isinstance(items, Table) else []
+        return self.rules.count(columns, rows)
+
+    def errors(self, items: Items, rows: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
+        """(len(rows),) float32: the scores before faulty cells are counted."""
         scores, done = torch.empty(len(rows), device=self.device), 0
         for found in self.inspect(items, rows):
             scores[done : done + len(found.scores)] = found.scores
@@ -91,6 +116,8 @@ class Detector:
             encoding=self.encoding,
             false_alarm_rate=self.false_alarm_rate,
             curves=self.curves,
+            rules=self.rules,
+            chosen_threshold=self.chosen_threshold,
         )
         parts = self.network.state_dict() | {f"usual.{name}": value for name, value in self.usual.items()}
         tensors = {key: value.cpu().contiguous() for key, value in parts.items()}
@@ -116,7 +143,15 @@ class Detector:
         network.load_state_dict(tensors)
         network.to(device).eval()
         return cls(
-            network, header.encoding, header.reading, usual, header.curves, header.false_alarm_rate, normal_scores
+            network,
+            header.encoding,
+            header.reading,
+            usual,
+            header.curves,
+            header.false_alarm_rate,
+            normal_scores,
+            header.rules,
+            header.chosen_threshold,
         )
 
 

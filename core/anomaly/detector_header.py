@@ -7,6 +7,7 @@ import safetensors
 from pydantic import BaseModel
 
 from core.anomaly.encoding import Encoding
+from core.anomaly.faults import NO_RULES, CellRules
 from core.anomaly.hyperparameters import Hyperparameters
 from core.base.formats import FORMATS, opening_stored, require_known_format
 from core.data.reading import UNSETTLED, ColumnReading, Reading
@@ -21,6 +22,8 @@ class Header(BaseModel):
     false_alarm_rate: float
     curves: dict[str, list[float]]
     reading: Reading = UNSETTLED
+    rules: CellRules = NO_RULES
+    chosen_threshold: float | None = None
 
 
 def damaged(path: Path) -> str:

@@ -1,5 +1,6 @@
 """The detector with scikit-learn's and PyOD's conventions."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,11 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.detector import Detector
-from core.anomaly.explanations import explain
+from core.anomaly.explanations import explain, with_identifiers
 from core.anomaly.fitting import cross_fit, fit_normal
 from core.anomaly.needs import needs_of
 from core.anomaly.result import Explanation
-from core.anomaly.thresholds import threshold_for
 from core.base.devices import choose_device
 from core.base.files import locate
 from core.base.settings import Device
@@ -57,11 +57,15 @@ class AnomalyDetector(BaseEstimator):
     def explain(self, X: Source, positions: Any) -> list[Explanation]:
         """Why the items at these positions got their scores."""
         check_is_fitted(self)
-        return explain(self.detector_, self.detector_.read(X, self.options), np.atleast_1d(positions))
+        items = self.detector_.read(X, self.options)
+        return with_identifiers(explain(self.detector_, items, np.atleast_1d(positions)), items)
 
     def save(self, path: str | Path) -> None:
         check_is_fitted(self)
-        self.detector_.save(Path(path))
+        detector = self.detector_
+        if self.threshold_ != detector.threshold:
+            detector = replace(detector, chosen_threshold=self.threshold_)
+        detector.save(Path(path))
 
     @classmethod
     def load(cls, path: str | Path, device: Device = "auto") -> Self:
@@ -72,4 +76,4 @@ class AnomalyDetector(BaseEstimator):
 
     def _adopt(self, detector: Detector) -> None:
         self.detector_ = detector
-        self.threshold_ = threshold_for(detector.normal_scores, detector.false_alarm_rate)
+        self.threshold_ = detector.threshold

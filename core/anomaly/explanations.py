@@ -50,6 +50,14 @@ def explain(detector: Detector, items: Items, rows: np.ndarray, first_slot: int 
     ]
 
 
+def with_identifiers(explanations: list[Explanation], items: Items) -> list[Explanation]:
+    """Rows also named by their id column, for which the file is read again."""
+    if not isinstance(items, Table):
+        return explanations
+    names = items.names_of([item.position for item in explanations])
+    return [item.model_copy(update={"name": name}) for item, name in zip(explanations, names, strict=True)]
+
+
 def _expected(detector: Detector, found: Inspection) -> Tensor:
     network = detector.network
     return (network.views.invert(found.rebuilt) if isinstance(network, DenseMemAAE) else found.rebuilt).mean(0)
@@ -73,6 +81,10 @@ def _of_rows(
     assert encoding and isinstance(network, DenseMemAAE)
     owners, names = encoding.owners, encoding.names
     by_column = np.add.reduceat(errors, np.flatnonzero(np.diff(owners, prepend=-1)), axis=1)
+    columns = encoding.columns_in(table)
+    faults = detector.rules.describe(columns, rows)
+    for totals, faulty in zip(by_column, faults, strict=True):
+        totals[list(faulty)] += detector.fault_score
     worst = np.argsort(-by_column, axis=1)[:, :_CAUSES]
     shares = np.take_along_axis(by_column, worst, 1) / by_column.sum(1, keepdims=True).clip(min=1e-30)
     remembered = expected[:0]
@@ -84,15 +96,23 @@ def _of_rows(
         expected = np.where(hidden & ~hidden.all(1, keepdims=True), fill_gaps(network, x).cpu().numpy(), expected)
     # For each row and cause: the actual value, the expected one, and then each slot's.
     texts = np.empty((*worst.shape, 2 + slots.shape[1]), object)
-    for place, (coding, column) in enumerate(zip(encoding.codings, encoding.columns_in(table), strict=True)):
+    for place in np.unique(worst).tolist():
+        coding, column = encoding.codings[place], columns[place]
         index, rank = np.nonzero(worst == place)
         texts[index, rank, 0] = coding.cells(column, rows[index])
         texts[index, rank, 1] = coding.decode(expected[:, owners == place][index])
         used, uses = np.unique(slots[index], return_inverse=True)
         texts[index, rank, 2:] = np.array(coding.decode(remembered[:, owners == place][used]), object)[uses]
-    for places, parts, cells in zip(worst.tolist(), shares.astype(float).round(4).tolist(), texts, strict=True):
+    rounded = shares.astype(float).round(4).tolist()
+    for places, parts, cells, faulty in zip(worst.tolist(), rounded, texts, faults, strict=True):
+        for cell, place in zip(cells, places, strict=True):
+            cell[:2] = faulty.get(place, cell[:2])
         causes = [Cause(names[p], share, *cell[:2]) for p, share, cell in zip(places, parts, cells, strict=True)]
-        telling = [rank for rank, cause in enumerate(causes) if cause.actual not in (cause.expected, MISSING)] or [0]
+        telling = [
+            rank
+            for rank, cause in enumerate(causes)
+            if places[rank] in faulty or cause.actual not in (cause.expected, MISSING)
+        ] or [0]
         yield {"causes": [causes[rank] for rank in telling]}, cells[telling, 2:].T.tolist()
 
 

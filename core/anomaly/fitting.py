@@ -10,8 +10,10 @@ import torch
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.detector import Detector, Items, inputs_of
 from core.anomaly.encoding import Encoding
+from core.anomaly.faults import CellRules
 from core.anomaly.pieces import TrainedNetwork, TrainingTask, train_network
-from core.anomaly.thresholds import without_outliers
+from core.anomaly.result import MOST_NORMAL_SCORES
+from core.anomaly.thresholds import without_outliers, without_slips
 from core.base.devices import choose_device
 from core.base.errors import InputError
 from core.base.progress import SILENT, Progress
@@ -45,49 +47,90 @@ def fit_normal(
     items: Items, rows: np.ndarray, config: AnomalyConfig, progress: Progress = SILENT, spread: Spread = LOCAL
 ) -> Detector:
     """Train on four fifths of these normal items, and keep the scores of the rest for the threshold."""
-    held_out, *rest = _split(items, rows, 5, config.seed)
-    (detector,) = _train(items, [(np.concatenate(rest), config)], progress, spread, mixed=False)
+    groups = _groups(items, rows)
+    held_out, *rest = _split(rows, groups, 5, config.seed)
+    (detector,) = _train(
+        items, [(_once_each(items, np.concatenate(rest), groups), config)], progress, spread, mixed=False
+    )
     enough = max(20_000, int(100 / config.rate))
-    return replace(detector, normal_scores=detector.score(items, held_out[:enough]))
+    normal_scores = without_slips(detector.errors(items, held_out[:enough]))
+    return _with_rules(replace(detector, normal_scores=normal_scores), items, rows, mixed=False)
 
 
 def cross_fit(
-    items: Items, config: AnomalyConfig, seconds: dict[str, float], progress: Progress = SILENT, spread: Spread = LOCAL
+    items: Items,
+    config: AnomalyConfig,
+    seconds: dict[str, float],
+    progress: Progress = SILENT,
+    spread: Spread = LOCAL,
+    normal: np.ndarray | None = None,
 ) -> tuple[list[Fold], np.ndarray]:
-    """Score each third of the items with a detector trained on the other two. Returns the folds and all scores."""
-    parts = _split(items, np.arange(len(items)), FOLDS, config.seed)
-    known = [np.concatenate(parts[:index] + parts[index + 1 :]) for index in range(FOLDS)]
+    """Score each third of the items with a detector trained on the other two. Returns the folds and all scores.
+
+    `normal` (N,) marks the items known to be normal. If it is given, they alone train and set the threshold.
+    """
+    everything, mixed = np.arange(len(items)), normal is None
+    groups = _groups(items, everything if normal is None else everything[normal])
+    parts = _split(everything, groups, FOLDS, config.seed, normal)
+    known = [_once_each(items, np.concatenate(parts[:index] + parts[index + 1 :]), groups) for index in range(FOLDS)]
+    if normal is not None:
+        known = [rows[normal[rows]] for rows in known]
     with timed(seconds, "fit"):
         assignments = []
         for index, rows in enumerate(known):
-            progress(0.1 * index / FOLDS, "Setting the strangest aside")
+            progress(0.1 * index / FOLDS, "Choosing what to learn from")
             own = config.model_copy(update={"seed": derive(config.seed, index)})
-            assignments.append((_trim(items, rows, own), own))
-        detectors = _train(items, assignments, progress.part(0.1, 0.6, "Learning what is normal"), spread, mixed=True)
+            assignments.append((_trim(items, rows, own) if mixed else rows, own))
+        detectors = _train(items, assignments, progress.part(0.1, 0.6, "Learning what is normal"), spread, mixed)
     scores, scoring = np.empty(len(items), np.float32), progress.part(0.6, 1, "Scoring")
     with timed(seconds, "score"):
         for index, (detector, part) in enumerate(zip(detectors, map(np.sort, parts), strict=True)):
-            scores[part] = detector.score(items, part, scoring.part(index / FOLDS, (index + 1) / FOLDS))
-    normal_scores = without_outliers(scores[np.concatenate(parts)])[:100_000]
-    folds = [
-        Fold(replace(detector, normal_scores=normal_scores), rows, np.sort(part))
-        for detector, rows, part in zip(detectors, known, parts, strict=True)
-    ]
+            scores[part] = detector.errors(items, part, scoring.part(index / FOLDS, (index + 1) / FOLDS))
+    shuffled = np.concatenate(parts)
+    if normal is None:
+        normal_scores = without_outliers(scores[shuffled], groups[shuffled])[:MOST_NORMAL_SCORES]
+    else:
+        normal_scores = without_slips(scores[shuffled[normal[shuffled]]])[:MOST_NORMAL_SCORES]
+    folds = []
+    for detector, rows, part in zip(detectors, known, map(np.sort, parts), strict=True):
+        detector = _with_rules(replace(detector, normal_scores=normal_scores), items, everything, mixed)
+        scores[part] += detector.faults(items, part) * detector.fault_score
+        folds.append(Fold(detector, rows, part))
     return folds, scores
 
 
-def _split(items: Items, rows: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
-    """The rows in `count` parts, each in random order. Copies stay together, and so do groups if there are enough."""
-    groups = related(items)[rows]
-    if isinstance(items, Dataset) and len(np.unique(groups)) < FEWEST_ITEMS:
-        groups = related(replace(items, groups=None))[rows]
-    if (different := len(np.unique(groups))) < FEWEST_ITEMS:
+def _with_rules(detector: Detector, items: Items, rows: np.ndarray, mixed: bool) -> Detector:
+    if detector.encoding is None or not isinstance(items, Table):
+        return detector
+    return replace(detector, rules=CellRules.fit(items, detector.encoding, rows, mixed))
+
+
+def _groups(items: Items, rows: np.ndarray) -> np.ndarray:
+    """(N,): a number that copies share, and so do an image's relatives if `rows` hold enough groups."""
+    groups = related(items)
+    if isinstance(items, Dataset) and len(np.unique(groups[rows])) < FEWEST_ITEMS:
+        groups = related(replace(items, groups=None))
+    if (different := len(np.unique(groups[rows]))) < FEWEST_ITEMS:
         noun = "row" if isinstance(items, Table) else "image"
         found = limits.count(different, noun if different == len(rows) else f"different {noun}")
         raise InputError(f"{items.name} has {found} to learn from, and at least {FEWEST_ITEMS} are needed.")
-    folds = assign_folds(groups, count, seed)
+    return groups
+
+
+def _split(
+    rows: np.ndarray, groups: np.ndarray, count: int, seed: int, kinds: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """The rows in `count` parts, each in random order, with every group in one part."""
+    folds = assign_folds(groups[rows], count, seed, kinds)
     generator = np.random.default_rng(derive(seed, count))
     return [generator.permutation(rows[folds == fold]) for fold in range(count)]
+
+
+def _once_each(items: Items, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """A table's rows without their copies, since a blend of copies would be the record itself."""
+    if isinstance(items, Dataset):
+        return rows
+    return rows[np.sort(np.unique(groups[rows], return_index=True)[1])]
 
 
 def _trim(items: Items, rows: np.ndarray, config: AnomalyConfig) -> np.ndarray:
@@ -98,7 +141,7 @@ def _trim(items: Items, rows: np.ndarray, config: AnomalyConfig) -> np.ndarray:
     rows = _sample(items, rows, config.seed)
     steps = 1 if isinstance(items, Table) else 60
     scout = AnomalyConfig(seed=config.seed, device=config.device, slots=_SCOUT_SLOTS, steps=steps, adversarial=False)
-    scores = _train(items, [(rows, scout)], SILENT, LOCAL, mixed=True)[0].score(items, rows)
+    scores = _train(items, [(rows, scout)], SILENT, LOCAL, mixed=True)[0].errors(items, rows)
     kept = rows[scores <= np.quantile(scores, 1 - _TRIMMED)]
     return kept if isinstance(items, Dataset) or Encoding.fit(items, kept).varies else rows
 

@@ -30,6 +30,8 @@ class Hyperparameters(Settings):
     """The encoder's layers, ending in the code. The decoder mirrors them."""
     slots: int = Field(ge=0, le=4096)
     """0 for no memory."""
+    blend: int = Field(default=1, ge=1)
+    """How many neighbouring inputs each slot starts as the mean of."""
     temperature: float = 1.0
     anchor: float = 0.0
     entropy_weight: float = 2e-4
@@ -73,9 +75,10 @@ def _table(shape: tuple[int, ...], count: int) -> Hyperparameters:
     return Hyperparameters(
         shape=shape,
         paper=False,
-        views=("range", "range", "range", "range", "z-score", "whitened"),
+        views=("range", "range", "z-score", "z-score", "z-score", "whitened"),
         widths=(32, code),
         slots=min(512, count // 3),
+        blend=4,
         temperature=0.2,
         anchor=3 * code**0.5,
         steps=min(max(count // 128, 40), 200),

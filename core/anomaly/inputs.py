@@ -7,6 +7,7 @@ import numpy as np
 
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.detector import Detector, Items
+from core.anomaly.fitting import FEWEST_ITEMS
 from core.anomaly.labels import anomaly_labels, choose_normal, labelled_otherwise
 from core.anomaly.needs import needs_of
 from core.base.devices import choose_device
@@ -29,6 +30,8 @@ class Inputs:
     saved: Detector | None = None
     known: np.ndarray | None = None
     """The positions in `training` that are taken as normal, if any are."""
+    normal: np.ndarray | None = None
+    """For one set of labelled images, (N,): which of them may be learnt from."""
     labels: np.ndarray | None = None
     """For each of `items`: 1 for an anomaly, 0 for normal, -1 for unknown."""
     notes: list[str] = field(default_factory=list)
@@ -36,7 +39,7 @@ class Inputs:
 
     @property
     def mixed(self) -> bool:
-        return self.known is None and self.saved is None
+        return self.known is None and self.saved is None and self.normal is None
 
     @property
     def unit(self) -> str:
@@ -58,7 +61,20 @@ def read_inputs(data: Input, test: Input | None, detector: str | Path | None, co
     if len(sets) == 2:
         _choose_known(inputs, None if otherwise else anomaly_labels(inputs.training, normal))
         _leave_copies_unjudged(inputs)
+    elif not saved and inputs.unit == "image":
+        _learn_from_the_good(inputs)
     return inputs
+
+
+def _learn_from_the_good(inputs: Inputs) -> None:
+    """Such as a folder with good/ and defective/. Many defects of one kind would otherwise be learnt as normal."""
+    if inputs.labels is None or np.count_nonzero(inputs.labels == 0) < FEWEST_ITEMS:
+        return
+    inputs.normal = inputs.labels == 0
+    inputs.notes.append(
+        f"Only the {limits.count(int(inputs.normal.sum()), 'image')} labelled as normal were learnt from. "
+        "Each image was scored by a model that had not trained on it."
+    )
 
 
 def _read(data: Input, test: Input | None, config: AnomalyConfig) -> list[Items]:

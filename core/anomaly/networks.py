@@ -64,12 +64,19 @@ class MemAAE(nn.Module):
 
     @torch.no_grad()
     def remember(self, x: Tensor) -> None:
-        """Fill each member's slots with the codes of its own random choice from `x`."""
+        """Fill each member's slots with the codes of its own random choice from `x`.
+
+        Each is averaged with its nearest neighbours, `blend` codes in all, so that no slot is anybody's record.
+        """
         if self.memory:
             codes = self.encode(self.present(x))
             order = torch.stack([torch.randperm(codes.shape[1]) for _ in codes]).to(codes.device)
             chosen = order[:, torch.arange(self.hyper.slots) % codes.shape[1]]
-            self.memory.slots.copy_(codes.take_along_dim(chosen[..., None], 1))
+            for slots, own, picks in zip(self.memory.slots, codes, chosen, strict=True):
+                slots.copy_(own[picks])
+                if self.hyper.blend > 1:
+                    nearest = torch.cdist(slots, own).topk(min(self.hyper.blend, len(own)), largest=False).indices
+                    slots.copy_(own[nearest].mean(1))
 
     def present(self, x: Tensor) -> Tensor:
         """A batch (B, ...) as each member sees it, (K, B, ...)."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from core.anomaly.config import AnomalyConfig
+from core.anomaly.thresholds import clear_line
 from core.base.records import Array, Record
 from core.base.result import Result
 from core.data.reading import UNSETTLED, Reading
@@ -12,6 +13,8 @@ from core.data.reading import UNSETTLED, Reading
 OWN_NAME = "MemAAE"
 DETECTOR_FILE = "anomaly.detector"
 SCORED_FILE = "scored.csv"
+MOST_NORMAL_SCORES = 100_000
+"""Enough to set any threshold, and small beside a detector's weights. A round figure."""
 
 
 class Cause(NamedTuple):
@@ -32,7 +35,7 @@ class Recollection(NamedTuple):
 class Explanation(Record):
     position: int
     name: str
-    """A file name, or "row 7" counting from 1."""
+    """A file name, or a row's number in the spreadsheet with its id: "row 7 (order A-113)"."""
     label: str = ""
     causes: list[Cause] = []  # noqa: RUF012
     """For a row, the columns with the largest errors."""
@@ -61,6 +64,12 @@ class Ranking(Record):
     precision: Array
 
 
+class Timeline(Record):
+    column: str
+    seconds: Array
+    """(N,) since 1970, NaN for a row without a date."""
+
+
 class AnomalyResult(Result):
     config: AnomalyConfig
     reading: Reading = UNSETTLED
@@ -73,6 +82,8 @@ class AnomalyResult(Result):
     labels: Array | None
     """(N,): 1 for an anomaly, 0 for normal, -1 for unknown."""
     threshold: float
+    is_threshold_chosen: bool = False
+    """Whether the user set it, in place of the one for the false-alarm rate."""
     normal_scores: Array
     """Of the held-out items that set the threshold."""
     auc: float | None
@@ -87,16 +98,32 @@ class AnomalyResult(Result):
     codes: Array
     """(n, 2): the first two coordinates of ẑ, for items that were not flagged."""
     curves: dict[str, list[float]]
+    timeline: Timeline | None = None
 
     @property
     def flagged(self) -> np.ndarray:
         return np.flatnonzero(self.scores > self.threshold)
+
+    @property
+    def clear_score(self) -> float:
+        """Above this, chance is no explanation. In a mixed file, those are the items that stand apart from the rest."""
+        if not self.mixed:
+            return clear_line(self.normal_scores, self.config.rate, len(self.scores))
+        if len(self.scores) <= MOST_NORMAL_SCORES:
+            return float(self.normal_scores.max())
+        # Only a sample of the rest is kept, and others of them lie above its highest.
+        return clear_line(self.normal_scores, self.config.rate, len(self.scores))
+
+    @property
+    def clear_count(self) -> int:
+        return int(np.count_nonzero(self.scores > max(self.clear_score, self.threshold)))
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {
             "scores": self.scores,
             "threshold": self.threshold,
             "flagged": self.flagged,
+            "clear": np.flatnonzero(self.scores > max(self.clear_score, self.threshold)),
             "auc": self.auc,
             "baselines": {ranking.name: ranking.auc for ranking in self.rankings[1:]},
             "sweep": self.sweep,

@@ -122,6 +122,12 @@ class Run:
         """What the run made for the user to take home."""
         return sorted(path for path in (self.folder / "files").rglob("[!.]*") if path.is_file())
 
+    @property
+    def revision(self) -> int:
+        """It changes when the result is saved again, as when an anomaly run's threshold is moved."""
+        saved = self.folder / "result.json"
+        return saved.stat().st_mtime_ns if saved.exists() else 0
+
     def request(self) -> Request:
         return request_type(self.command).model_validate(self._stored["request"])
 

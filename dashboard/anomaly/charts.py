@@ -8,10 +8,11 @@ import plotly.graph_objects as go
 from core.anomaly.result import AnomalyResult
 from dashboard.anomaly.item_charts import causes_exhibit, flagged_exhibit, rebuilt_exhibit, slots_exhibit
 from dashboard.anomaly.model_charts import codes_exhibit, losses_exhibit, sweep_exhibit
-from dashboard.shared.charts import Exhibit, chart
+from dashboard.shared.charts import Exhibit, chart, label
 from dashboard.shared.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, YELLOW, faded
 
 _BINS = 48
+_MOST_POINTS = 2000
 _LINES = ((BLUE, "solid"), (ORANGE, "dash"), (GREEN, "dot"), (PURPLE, "dashdot"), (YELLOW, "longdash"))
 
 
@@ -19,6 +20,8 @@ def exhibits(result: AnomalyResult) -> Iterator[Exhibit]:
     if result.unit == "image":
         yield flagged_exhibit(result)
     yield scores_exhibit(result, result.threshold, 220)
+    if result.timeline:
+        yield timeline_exhibit(result)
     yield rebuilt_exhibit(result.explanations[:6]) if result.unit == "image" else causes_exhibit(result.explanations[0])
     if result.rankings:
         yield roc_exhibit(result)
@@ -65,6 +68,35 @@ def scores_exhibit(result: AnomalyResult, threshold: float, height: int = 280) -
     return Exhibit(f"How abnormal each {result.unit} looks", caption, figure)
 
 
+def timeline_exhibit(result: AnomalyResult) -> Exhibit:
+    """The highest of the flagged rows, and an even sample of the rest."""
+    assert result.timeline
+    seconds = result.timeline.seconds
+    dated = np.flatnonzero(~np.isnan(seconds))
+    flags = result.scores[dated] > result.threshold
+    passed, flagged = dated[~flags], dated[flags]
+    groups = (
+        ("Not flagged", BLUE, "circle", passed[:: len(passed) // _MOST_POINTS + 1]),
+        ("Flagged", RED, "x", flagged[np.argsort(-result.scores[flagged])[:_MOST_POINTS]]),
+    )
+    points = [
+        go.Scatter(
+            x=seconds[rows].astype("datetime64[s]"),
+            y=result.scores[rows],
+            name=name,
+            mode="markers",
+            marker={"color": colour, "symbol": symbol, "size": 5},
+        )
+        for name, colour, symbol, rows in groups
+    ]
+    figure = chart(points, label(result.timeline.column), "Score (log scale)", height=240, yaxis={"type": "log"})
+    caption = (
+        "Each row is judged by itself, and trends are not judged. Flags that bunch together point to one event, "
+        f"and scores that creep up to drift. At most {_MOST_POINTS:,} rows of each kind are drawn."
+    )
+    return Exhibit("Scores along time", caption, figure)
+
+
 def _groups(result: AnomalyResult) -> list[tuple[str, str, np.ndarray]]:
     if result.labels is None:
         held_out = [] if result.mixed else [("Normal, kept out of training", GREEN, result.normal_scores)]
@@ -79,6 +111,8 @@ def roc_exhibit(result: AnomalyResult) -> Exhibit:
         "Each line is one detector at every threshold; nearer the top left is better. The number is the area under it "
         "(AUC): the chance that an anomaly outscores a normal item. 0.5 is guessing."
     )
+    if result.unit == "row":
+        caption += " kNN is the better of two: on z-scores and on range-scaled columns."
     return Exhibit("ROC curve", caption, _curves(curves, "False-alarm rate", "Anomalies caught (recall)"))
 
 

@@ -1,15 +1,17 @@
 """The evidence of an anomaly run, under a threshold that the reader can move."""
 
+import shutil
 from functools import partial
 
 import numpy as np
 import streamlit as st
 
 from core.anomaly.result import SCORED_FILE, AnomalyResult, Explanation
-from core.anomaly.thresholds import tally
+from core.anomaly.thresholds import tally, threshold_for
 from core.runs.run import Run
 from dashboard.anomaly import charts, item_charts, model_charts
 from dashboard.shared.charts import picture
+from dashboard.shared.session import workspace
 from dashboard.shared.widgets.figures import exhibit, plot, tabs
 
 
@@ -21,31 +23,56 @@ def show(result: AnomalyResult, run: Run) -> None:
         "Threshold",
         list(stops),
         _spell(result.threshold),
-        key=f"anomaly.threshold.{run.id}",
-        help="Scores above it are flagged. Lower it to catch more, with more false alarms. Nothing is retrained.",
+        key=f"anomaly.threshold.{run.id}.{run.revision}",
+        help="Scores above it are flagged. Lower it to catch more, with more false alarms. Nothing is retrained. "
+        "It is saved with the run, and the finding, the downloads and the detector follow it.",
     )
-    threshold = stops[chosen]
+    if stops[chosen] != result.threshold:
+        _move_threshold(run, stops[chosen])
+    threshold = result.threshold
     flags = result.scores > threshold
     for card, (name, value, hint) in zip(cards, _counts(result, threshold, flags), strict=False):
         card.metric(name, value, help=hint)
     contents = {
-        "Scores": lambda: exhibit(charts.scores_exhibit(result, threshold, 240)),
+        "Scores": lambda: _scores(result),
         "Ranked anomalies": lambda: _ranked(result, run, int(flags.sum())),
         "Other detectors": lambda: _comparison(result),
         "Inside the model": lambda: _inside(result),
     }
     tabs("anomaly.tab", contents)
-    with st.container(horizontal=True):
-        for name, only in ((f"Flagged {result.unit}s", True), (f"All {result.unit}s, scored", False)):
-            st.download_button(
-                name,
-                partial(_download, run, flags, only),
-                "flagged.csv" if only else SCORED_FILE,
-                "text/csv",
-                help="Your own rows with a score, a flag at this threshold, and a reason added.",
-                on_click="ignore",
-                icon=":material/download:",
-            )
+    st.download_button(
+        f"Flagged {result.unit}s",
+        partial(_flagged_rows, run, flags),
+        f"flagged-{flags.sum()}.csv",
+        "text/csv",
+        help=f"Your own flagged {result.unit}s with a score and a reason added. {SCORED_FILE} has all of them.",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+
+
+def _move_threshold(run: Run, threshold: float) -> None:
+    """A sample belongs to everyone, so the reader gets a copy of it."""
+    from core.anomaly.rethreshold import set_threshold
+
+    if run.is_sample:
+        sample, run = run, workspace().new_run(run.request())
+        shutil.copytree(
+            sample.folder,
+            run.folder,
+            ignore=shutil.ignore_patterns("request.json"),
+            copy_function=shutil.copyfile,
+            dirs_exist_ok=True,
+        )
+        st.query_params["run"] = run.id
+    set_threshold(run.folder, threshold)
+    st.rerun()
+
+
+def _scores(result: AnomalyResult) -> None:
+    exhibit(charts.scores_exhibit(result, result.threshold, 240))
+    if result.timeline:
+        exhibit(charts.timeline_exhibit(result))
 
 
 def _spell(threshold: float) -> str:
@@ -56,7 +83,8 @@ def _stops(result: AnomalyResult) -> dict[str, float]:
     """Thresholds that flag from all items down to one, closer together at the top, and the run's own."""
     shares = np.r_[np.geomspace(1 / len(result.scores), 1, 50), np.linspace(0, 1, 20)]
     spelled = map(_spell, np.quantile(result.scores, 1 - shares))
-    stops = {text: float(text) for text in spelled} | {_spell(result.threshold): result.threshold}
+    own = (threshold_for(result.normal_scores, result.config.rate), result.threshold)
+    stops = {text: float(text) for text in spelled} | {_spell(threshold): threshold for threshold in own}
     return dict(sorted(stops.items(), key=lambda stop: stop[1]))
 
 
@@ -84,16 +112,18 @@ def _counts(result: AnomalyResult, threshold: float, flags: np.ndarray) -> list[
     ]
 
 
-def _download(run: Run, flags: np.ndarray, flagged_only: bool) -> bytes:
+def _flagged_rows(run: Run, flags: np.ndarray) -> bytes:
     from core.anomaly.exports import reflagged
 
-    return reflagged(run.folder / "files" / SCORED_FILE, flags, flagged_only)
+    return reflagged(run.folder / "files" / SCORED_FILE, flags, flagged_only=True)
 
 
 def _ranked(result: AnomalyResult, run: Run, flagged: int) -> None:
     items = result.explanations[: flagged or 10]
     lines = [result.listed(item) for item in items]
-    for line, item in zip(lines, items, strict=True):
+    clear = result.clear_count
+    for place, (line, item) in enumerate(zip(lines, items, strict=True)):
+        line["Clear"] = place < clear
         if item.pictures is not None:
             line["Picture"] = picture(item.pictures[0], 32)
     left, right = st.columns(2, gap="medium")
@@ -104,6 +134,7 @@ def _ranked(result: AnomalyResult, run: Run, flagged: int) -> None:
             hide_index=True,
             column_config={
                 "Score": st.column_config.NumberColumn(format="%.3g"),
+                "Clear": st.column_config.CheckboxColumn(help="Too high a score to be a false alarm by chance."),
                 "Picture": st.column_config.ImageColumn(),
             },
             key=f"anomaly.ranked.{run.id}",

@@ -47,8 +47,10 @@ def _downloads(run: Run, result: Result) -> None:
         report_button([run], "report")
         downloads = {"result.json": lambda: to_json(result.summary()).encode()}
         downloads |= {path.name: path.read_bytes for path in run.files}
+        # Streamlit tells large files apart by name, type, length and a few samples, and would serve an earlier one.
+        mime = f"application/octet-stream; revision={run.revision}"
         for name, read in downloads.items():
-            st.download_button(plain(name), read, name, on_click="ignore", icon=":material/download:")
+            st.download_button(plain(name), read, name, mime, on_click="ignore", icon=":material/download:")
     took = ", ".join(f"{name} {duration(seconds)}" for name, seconds in result.seconds.items())
     st.caption(plain(f"Run {run.id}, on {result.device} ({took}). This command repeats it:"))
     st.code(command_line(run.request()), "bash", wrap_lines=True)

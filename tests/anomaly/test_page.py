@@ -22,10 +22,11 @@ def test_upload_a_csv_move_the_threshold_and_download_the_flagged_rows(visitor, 
     before = flagged_count(visitor)
     assert visitor.finding.startswith(f"{before} of 300 rows")
 
-    for _ in range(6):
-        visitor.page.get_by_role("slider").press("ArrowRight")
+    visitor.page.get_by_role("slider").press("PageUp")
     expect(visitor.page.get_by_test_id("stMetricValue").first).not_to_have_text(str(before))
     after = flagged_count(visitor.settle())
+    assert visitor.finding.startswith(f"{after} of 300 rows")
+    assert pd.read_csv(visitor.download("scored.csv")).anomaly_flag.sum() == after
     rows = pd.read_csv(visitor.download("Flagged rows"))
     assert 0 < len(rows) == after < before and rows.anomaly_flag.all()
     assert rows.loc[rows.anomaly_score.idxmax(), HOSTILE] == 500

@@ -44,7 +44,7 @@ class Column:
     zone: str = ""
     """Such as "UTC", for times that are not those on their writer's own clock."""
     unreadable: Mapping[int, str] = field(default_factory=dict)
-    """By position, the cells that are not empty and yet gave no number or date, such as ERROR. They count as missing."""
+    """By position, the filled cells that gave no number or date, such as ERROR. They count as missing."""
 
     @classmethod
     def of_categories(

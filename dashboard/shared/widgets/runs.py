@@ -34,11 +34,11 @@ def submit(request: Request) -> Run:
 
 
 def result_of(run: Run) -> Result:
-    return _loaded(run.folder)
+    return _loaded(run.folder, run.revision)
 
 
 @st.cache_resource(max_entries=24, show_spinner=False)
-def _loaded(folder: Path) -> Result:
+def _loaded(folder: Path, revision: int) -> Result:
     return Run(folder).result()
 
 
