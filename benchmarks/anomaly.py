@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -85,6 +85,37 @@ def false_alarms(data: Path, seeds: int) -> None:
     print_table(rows)
 
 
+def width(data: Path, seeds: int) -> None:
+    """Processor time to fit and score 1,000 rows of noise. Run it on one thread."""
+    AnomalyDetector().fit(np.eye(20))
+    rows = []
+    for columns in (300, 3000):
+        x, start = np.random.default_rng(0).normal(size=(1000, columns)), time.process_time()
+        AnomalyDetector().fit(x)
+        rows.append({"Columns": f"{columns:,}", "Processor seconds": f"{time.process_time() - start:.2f}"})
+    print_table(rows)
+
+
+def made_up_false_alarms(data: Path, seeds: int) -> None:
+    """At 1%, on 3,000 clean rows: as one file, and as training data for 6,000 fresh rows."""
+    mixing, config, rows = np.random.default_rng(5).normal(size=(3, 10)), AnomalyConfig(false_alarm_rate=0.01), []
+    makers: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
+        "Correlated": lambda random, n: random.normal(size=(n, 3)) @ mixing + 0.1 * random.normal(size=(n, 10)),
+        "Uniform": lambda random, n: random.random((n, 2)),
+        "Heavy-tailed": lambda random, n: random.standard_t(2, (n, 6)),
+        "Each row three times": lambda random, n: np.repeat(random.normal(size=(n // 3, 6)), 3, 0),
+    }
+    for name, make in makers.items():
+        alone, fresh = [], []
+        for seed in range(seeds):
+            random = np.random.default_rng(seed)
+            x = make(random, 3000)
+            alone.append(AnomalyDetector(config, mixed=True).fit(x).labels_.mean())
+            fresh.append(AnomalyDetector(config).fit(x).predict(make(random, 6000)).mean())
+        rows.append({"Flagged at 1%": name, "One file": f"{np.mean(alone):.2%}", "Fresh rows": f"{np.mean(fresh):.2%}"})
+    print_table(rows)
+
+
 def speed(data: Path, seeds: int) -> None:
     scorers, found = {"MemAAE": memaae(), "PyOD AutoEncoder": pyod("AutoEncoder")}, splits(data, seeds)
     # The first call of each pays for imports.
@@ -126,7 +157,10 @@ def _run_command(arguments: list[str], home: str) -> tuple[float, int, dict[str,
         return seconds, peak, json.load(output)["seconds"]
 
 
-PARTS = {part.__name__: part for part in (accuracy, ablation, unseen, mixed, false_alarms, speed, scale)}
+PARTS = {
+    part.__name__: part
+    for part in (accuracy, ablation, unseen, mixed, false_alarms, made_up_false_alarms, width, speed, scale)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
