@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from core.base.exports import FORMULA, NUMBER
+from core.base.files import replacing
 from core.data.tables.table import SCORE_COLUMNS
 
 
@@ -29,7 +30,7 @@ def write_scored(
             cells = [*own, pa.array(added[0]), pa.array(added[1]), _as_text(pa.array(added[2], pa.string()))]
             yield pa.table(cells, [*_as_text(pa.array(names)).to_pylist(), *SCORE_COLUMNS])
 
-    with path.open("wb") as file:
+    with replacing(path) as draft, draft.open("wb") as file:
         _write(file, scored())
 
 

@@ -42,6 +42,11 @@ class _Recorder(TorchDispatchMode):
         self.refused = ""
         """Kept here, since TorchScript and the model's own code can swallow or rewrap an exception."""
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """PyTorch would otherwise import its compiler, which takes longer than most proofs."""
+        return False
+
     def __torch_dispatch__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
         try:
             return self._record(func, args, kwargs or {})

@@ -92,7 +92,7 @@ class _Tested:
             require_smooth(self.context)
         if config.measures_distances or config.eps:
             with timed(self.seconds, "certify"):  # type: ignore[arg-type]
-                self.no_proof = why_no_proof(self.context)
+                self.no_proof = why_no_proof(self.context, len(subject.chosen))
 
     def note_answers(self, predicted: np.ndarray) -> None:
         data = self.subject.chosen

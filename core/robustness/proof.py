@@ -8,16 +8,18 @@ from core.robustness.context import ScoringContext
 
 _ONE_SECOND = 2e10
 """In the units of `Prover.cost`, on one core."""
-_SECONDS_AN_INPUT = {"quick": 0.5, "standard": 3, "thorough": 30, "paper": 300}
-"""What a proof may take. Round figures, chosen so that small convolutional networks are proved at every preset."""
+_SECONDS_AN_INPUT = {"quick": 0.5, "standard": 5, "thorough": 30, "paper": 300}
+"""What a proof may take. Round figures, chosen so that the sample CNNs are proved at `standard`, at a budget too."""
+_SECONDS_A_RUN = 30
+"""Proofs that take no longer than this together are made at any preset: the sample CNNs, for 20 inputs."""
 _AT_A_BUDGET = 0.1
 """The share of that allowed at a budget, where there are hundreds of inputs and no sampling to wait for."""
 _GPU_GAIN = 10
 """A guess: it has not been measured."""
 
 
-def why_no_proof(context: ScoringContext) -> str:
-    """A sentence for the user, or "" if a proof will be made."""
+def why_no_proof(context: ScoringContext, count: int) -> str:
+    """A sentence for the user, or "" if `count` inputs will be proved."""
     config = context.config
     if config.proof == "never":
         return "No proof was asked for."
@@ -30,9 +32,9 @@ def why_no_proof(context: ScoringContext) -> str:
     if config.eps:
         seconds /= 3
     share = _AT_A_BUDGET if config.eps else 1
-    if config.proof == "always" or seconds <= share * _SECONDS_AN_INPUT[config.preset]:
-        return ""
     enough = [preset for preset in PRESETS if seconds <= share * _SECONDS_AN_INPUT[preset]]
+    if config.proof == "always" or config.preset in enough or count * seconds <= share * _SECONDS_A_RUN:
+        return ""
     remedy = f"--preset {enough[0]} or --proof always" if enough and not config.eps else "--proof always"
     return (
         f"There is no proof: it would take roughly {_roughly(seconds)} an input, more than the {config.preset} "

@@ -164,12 +164,13 @@ def test_a_photograph_with_many_classes_is_screened_to_the_right_target():
 
 
 def test_a_proof_that_does_not_fit_the_preset_is_explained(monkeypatch):
-    monkeypatch.setattr("core.bounds.api.Prover.cost", lambda *_: 1e11)
-    result = assess(linear_model(), rows(1))
+    monkeypatch.setattr("core.bounds.api.Prover.cost", lambda *_: 4e11)
+    assert assess(linear_model(), rows(1)).inputs[0].certified > 0
+    result = assess(linear_model(), rows(2))
     assert result.inputs[0].certified is None
     assert result.no_proof in result.notes
     assert "--preset thorough" in result.no_proof
-    assert assess(linear_model(), rows(1), proof="always").inputs[0].certified > 0
+    assert assess(linear_model(), rows(2), proof="always").inputs[0].certified > 0
 
 
 def test_a_model_that_ignores_its_input_gets_no_praise():
