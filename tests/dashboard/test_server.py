@@ -109,11 +109,11 @@ def test_ten_visitors_three_of_them_running_see_only_their_own(browser, classroo
             runner.page.get_by_text(f"number {number} in the queue" if number else "Sampling gradients")
         ).to_be_visible()
     for watcher in watchers:
-        expect(watcher.page.locator(".finding").first).to_contain_text("medians")
+        expect(watcher.page.locator(".finding").first).to_contain_text("a typical prediction")
     runners[0].press("Cancel")
 
     for runner in runners[1:]:
-        expect(runner.page.locator(".finding").first).to_contain_text("this prediction")
+        expect(runner.page.locator(".finding").first).to_contain_text("on the one input")
     for number, visitor in enumerate(visitors[1:5], 1):
         if number < 3:
             visitor.toggle("New run")
