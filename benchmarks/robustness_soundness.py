@@ -6,17 +6,17 @@ The peer's distances depend only on the models and the inputs, so --cache keeps 
 import argparse
 import math
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from adv_lib.attacks import alma, ddn, fmn, pdpgd
 
 from benchmarks.attack_models import load_case
+from benchmarks.attacks import peers
 from benchmarks.tables import print_table
 from core import Classifier, Dataset, RobustnessConfig, assess_robustness
+from core.attacks.norms import lengths
 from core.base.norms import NORM_NAMES, NORMS, Norm
 
 STEPS = 1000
@@ -46,22 +46,12 @@ def correct_inputs(name: str, folder: Path) -> tuple[Classifier, Dataset]:
 
 def peer_distances(model: Classifier, data: Dataset, norm: Norm) -> np.ndarray:
     """For each input, the shortest distance at which any of the peer's attacks for this norm succeeded."""
-    order = float(norm)
-    attacks = [partial(fmn, norm=order, steps=STEPS), partial(pdpgd, norm=order, num_steps=STEPS)]
-    if norm == "inf":
-        attacks[0] = partial(fmn, norm=order, steps=STEPS, α_init=10)
-    else:
-        attacks.append(
-            partial(alma, distance=f"l{norm}", num_steps=STEPS, init_lr_distance=0.5 if norm == "1" else 0.1)
-        )
-    if norm == "2":
-        attacks.append(partial(ddn, steps=STEPS, levels=None))
     x, y = data.tensor(), torch.tensor(data.y)
     best = torch.full((len(x),), math.inf)
-    for attack in attacks:
-        examples = attack(model, x, y).detach()
+    for attack in peers(model, x, y, norm, STEPS, with_fab=False).values():
+        examples = attack().detach()
         fooled = model.logits(examples).argmax(1) != y
-        best = best.minimum((examples - x).flatten(1).norm(order, dim=1).where(fooled, math.inf))
+        best = best.minimum(lengths(examples - x, norm).where(fooled, math.inf))
     return best.numpy()
 
 
