@@ -7,8 +7,10 @@ BIN := $(VENV)/bin
 run: $(VENV)/.installed
 	$(BIN)/netassay
 
+# A process for each core, with one thread each. A file's tests stay together, since they share fixtures.
 test: $(VENV)/.installed-test
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 check: $(VENV)/.installed-test
 	$(BIN)/ruff check .
