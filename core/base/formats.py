@@ -10,8 +10,8 @@ from safetensors import SafetensorError
 from core.base.errors import InputError
 
 Stored = Literal["run", "model", "detector", "transform", "seal"]
-FORMATS: dict[Stored, int] = {"run": 2, "model": 2, "detector": 2, "transform": 1, "seal": 2}
-"""What this version writes. It opens these and all earlier ones. Format 2 adds the Reading."""
+FORMATS: dict[Stored, int] = {"run": 3, "model": 2, "detector": 3, "transform": 1, "seal": 2}
+"""What this version writes. It opens these and all earlier ones. docs/architecture.md says what each added."""
 
 
 def require_known_format(kind: Stored, found: int, name: str) -> None:

@@ -11,13 +11,12 @@ from core import AnomalyDetector, Seal, load_model
 from core.base.exports import to_json
 from core.data.together import Input
 from core.ownership.inputs import read_sets
-from core.runs.catalogue import ANALYSES
 from core.runs.run import runs_in
 from dashboard.shared.command_line import command_line
 from dashboard.shell.report.render import render_report
 
 STORED = Path(__file__).parent / "stored"
-RUNS = runs_in(STORED)
+RUNS = runs_in(STORED) + runs_in(STORED / "format-2")
 
 
 def holds(now, then):
@@ -29,11 +28,11 @@ def holds(now, then):
     return now == (pytest.approx(then) if isinstance(then, float) else then)
 
 
-def test_there_is_a_run_of_each_kind():
-    assert {run.command for run in RUNS} == set(ANALYSES)
+def test_there_is_a_run_of_each_released_kind():
+    assert {run.command for run in RUNS} == {"anomaly", "augment", "ownership", "robustness", "theft-lab"}
 
 
-@pytest.mark.parametrize("run", RUNS, ids=lambda run: run.id)
+@pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.folder.parent.name}/{run.id}")
 def test_a_stored_run_opens_whole(run):
     printed = json.loads((run.folder / "printed.json").read_text("utf-8"))
     assert holds(json.loads(to_json(run.result().summary())), printed)
@@ -47,8 +46,22 @@ def test_a_stored_detector_gives_the_scores_that_it_gave():
     assert detector.decision_function(STORED / "anomaly/new.csv") == pytest.approx(printed["scores"], rel=1e-2)
 
 
-def test_a_stored_student_loads():
-    assert load_model(STORED / "augment/files/student.safetensors").class_names[0] == "T-shirt"
+def test_a_detector_of_format_2_gives_the_scores_that_it_gave():
+    folder = STORED / "format-2/anomaly"
+    scores = AnomalyDetector.load(folder / "files/anomaly.detector").decision_function(STORED / "anomaly/new.csv")
+    assert scores == pytest.approx(json.loads((folder / "scores.json").read_text()), rel=1e-2)
+
+
+def test_a_seal_of_format_2_matches_and_keeps_its_digest():
+    folder = STORED / "format-2/sealed-images"
+    halves = [Input(folder / f"{side}.npz") for side in ("private", "public")]
+    status = read_sets(halves, Seal.read(folder / "seal.json"))[1]
+    assert (status.state, status.digest) == ("matches", hashlib.sha256((folder / "seal.json").read_bytes()).hexdigest())
+
+
+@pytest.mark.parametrize("folder", [STORED, STORED / "format-2"])
+def test_a_stored_student_loads(folder):
+    assert load_model(folder / "augment/files/student.safetensors").class_names[0] == "T-shirt"
 
 
 @pytest.mark.parametrize(("name", "ending"), [("table", "csv"), ("images", "npz")])
