@@ -15,7 +15,7 @@ from core.anomaly.fitting import Fold, cross_fit, fit_normal
 from core.anomaly.inputs import Inputs, read_inputs
 from core.anomaly.result import DETECTOR_FILE, OWN_NAME, SCORED_FILE, AnomalyResult, Explanation, Ranking
 from core.anomaly.timeline import timeline_of
-from core.base.devices import device_name
+from core.base.devices import device_name, falling_back_to_cpu
 from core.base.progress import SILENT, Progress
 from core.base.result import timed
 from core.data.images.levels import as_bytes
@@ -33,6 +33,7 @@ _KEPT_EXPLANATIONS = 2000
 _SHOWN_CODES = 500
 
 
+@falling_back_to_cpu
 def detect_anomalies(
     data: Source,
     test: "Source | None" = None,

@@ -17,9 +17,9 @@ from core.attacks.goal import Found, Goal
 from core.attacks.gradients import Linearise, best_gradients, by_backpropagation, tells_the_truth
 from core.attacks.minimum_norm import minimum_norm
 from core.attacks.norms import lengths, per_row
-from core.attacks.passes import true_float32
 from core.attacks.pgd import pgd
 from core.attacks.square import square
+from core.base.devices import true_float32
 from core.base.progress import SILENT, Progress
 from core.base.seeds import make_generator
 

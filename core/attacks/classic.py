@@ -6,7 +6,7 @@ from torch import Tensor
 from core.attacks.goal import Found, Goal
 from core.attacks.gradients import by_backpropagation
 from core.attacks.norms import lengths, per_row, project, steepest
-from core.attacks.passes import true_float32
+from core.base.devices import true_float32
 from core.base.progress import SILENT, Progress
 from core.training.adam import Adam
 

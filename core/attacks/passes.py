@@ -1,8 +1,7 @@
-"""Running a model for an attack: in true float32, and in chunks that suit the model and the memory."""
+"""Running a model for an attack: in chunks that suit the model and the memory."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
@@ -15,20 +14,6 @@ from core.models.classifier import Classifier
 T = TypeVar("T")
 
 _chunk_rows: WeakKeyDictionary[Classifier, dict[str, int]] = WeakKeyDictionary()
-
-
-@contextmanager
-def true_float32() -> Iterator[None]:
-    """Turn off TF32. With its 10-bit fractions, an example by the boundary would fool the model on that GPU alone."""
-    backends = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)  # type: ignore[attr-defined]
-    before = [backend.fp32_precision for backend in backends]
-    for backend in backends:
-        backend.fp32_precision = "ieee"
-    try:
-        yield
-    finally:
-        for backend, precision in zip(backends, before, strict=True):
-            backend.fp32_precision = precision
 
 
 def in_chunks(model: Classifier, points: Tensor, work: Callable[[slice], T]) -> list[T]:

@@ -14,7 +14,7 @@ from core.attacks.goal import Found, Goal
 from core.attacks.gradients import best_gradients, by_backpropagation
 from core.attacks.minimum_norm import minimum_norm
 from core.attacks.norms import lengths
-from core.attacks.passes import true_float32
+from core.base.devices import true_float32
 from core.base.progress import SILENT, Progress
 from core.base.seeds import make_generator
 

@@ -15,7 +15,7 @@ from core.augmentation.students import sum_up
 from core.augmentation.teachers import pooled
 from core.augmentation.training import Training
 from core.augmentation.wording import Standings, about_labels
-from core.base.devices import device_name
+from core.base.devices import device_name, falling_back_to_cpu
 from core.base.progress import SILENT, Progress
 from core.data.dataset import Dataset
 from core.data.options import AS_FOUND, AS_THE_FIRST, DataOptions, SourceOptions
@@ -29,6 +29,7 @@ _DEFAULTS = AugmentConfig()
 _EXPORTED: tuple[Arm, ...] = ("best", "paper", "labels", "patches")
 
 
+@falling_back_to_cpu
 def compare_augmentations(
     data: Source,
     test: "Source | None" = None,

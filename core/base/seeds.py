@@ -21,7 +21,10 @@ def make_generator(seed: int, *keys: int, device: torch.device | str = "cpu") ->
 
 @contextmanager
 def borrowed_global_seed(seed: int) -> Iterator[None]:
-    """Seed code that takes no generator, such as a layer's initialisation or dropout, then put the state back."""
+    """Seed code that takes no generator, such as a layer's initialisation or dropout, then put the state back.
+
+    A GPU is seeded if `choose_device` has returned it, which initialises it. Runs on the CPU never start one.
+    """
     gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
     with _global_generator, torch.random.fork_rng(devices=gpus):
         torch.default_generator.manual_seed(seed)

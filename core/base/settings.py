@@ -4,7 +4,7 @@ A field's `title` labels its widget, its `description` is the help text, and `ge
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -20,6 +20,9 @@ class Prefix:
 
 
 Device = Literal["auto", "cpu", "cuda"]
+DeviceSetting = Annotated[
+    Device, Field(title="Device", description="Where to compute. auto uses a GPU if there is one that can do the work.")
+]
 
 
 class Settings(BaseModel):
@@ -31,5 +34,11 @@ class Settings(BaseModel):
 class Config(Settings):
     """What every method's settings have in common."""
 
-    seed: int = Field(default=0, ge=0, lt=2**32, title="Seed", description="The same seed gives the same numbers.")
-    device: Device = Field(default="auto", title="Device", description="Where to compute. auto uses a GPU if present.")
+    seed: int = Field(
+        default=0,
+        ge=0,
+        lt=2**32,
+        title="Seed",
+        description="The same seed gives the same numbers on the same CPU. On a GPU they can vary a little.",
+    )
+    device: DeviceSetting = "auto"

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
 import torch
 from torch import Tensor
 
+from core.base.devices import true_float32
 from core.base.norms import Norm
 from core.bounds.capture import capture
 from core.bounds.graph import NoProof
@@ -20,23 +19,6 @@ from core.models.classifier import Classifier
 __all__ = ["NoProof", "Prover"]
 
 
-@contextmanager
-def _true_float32(device: torch.device) -> Iterator[None]:
-    """No gradients, and none of the shorter formats that PyTorch may put in the place of float32."""
-    backends: Any = torch.backends
-    cudnn, mkldnn = backends.cudnn, backends.mkldnn
-    switches = (backends.cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv)
-    before = [switch.fp32_precision for switch in switches]
-    try:
-        for switch in switches:
-            switch.fp32_precision = "ieee"
-        with torch.no_grad(), torch.autocast(device.type, enabled=False):
-            yield
-    finally:
-        for switch, precision in zip(switches, before, strict=True):
-            switch.fp32_precision = precision
-
-
 class Prover:
     """Proves that no change within a radius, and within the model's bounds, lets another class reach a class's logit.
 
@@ -46,7 +28,7 @@ class Prover:
 
     def __init__(self, model: Classifier) -> None:
         self._bounds, self._device = model.bounds, model.mean.device
-        with _true_float32(self._device):
+        with torch.no_grad(), true_float32():
             self._plan = Plan(capture(model))
 
     def radii(
@@ -65,14 +47,14 @@ class Prover:
         one, it is infinite where no change at all can close the lead.
         """
         caps = [math.inf] * len(inputs) if upper is None else upper.nan_to_num(math.inf, math.inf).tolist()
-        with _true_float32(self._device):
+        with torch.no_grad(), true_float32():
             problems = self._problems(inputs, classes, norm, targets, scale)
             radii = [largest_radius(*problem, cap) for problem, cap in zip(problems, caps, strict=True)]
         return torch.tensor(radii, dtype=torch.float32, device=inputs.device)
 
     def holds(self, inputs: Tensor, classes: Tensor, norm: Norm, eps: float, *, scale: Tensor | None = None) -> Tensor:
         """(B,) bool: whether each input is proved to keep its class under every change of at most `eps`."""
-        with _true_float32(self._device):
+        with torch.no_grad(), true_float32():
             proved = [holds_within(*problem, eps) for problem in self._problems(inputs, classes, norm, None, scale)]
         return torch.tensor(proved, dtype=torch.bool, device=inputs.device)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from core.base.devices import choose_device, device_name
+from core.base.devices import choose_device, device_name, falling_back_to_cpu
 from core.base.errors import InputError
 from core.base.progress import SILENT, Progress
 from core.base.result import fingerprint, timed
@@ -37,6 +37,7 @@ class Preparation:
     stand_ins: list[Judgement]
 
 
+@falling_back_to_cpu
 def infer_ownership(
     suspects: Sources,
     private: DataSource,

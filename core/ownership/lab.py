@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 
-from core.base.devices import choose_device, device_name
+from core.base.devices import choose_device, device_name, falling_back_to_cpu
 from core.base.errors import InputError
 from core.base.progress import SILENT, Progress
 from core.base.result import timed
@@ -34,6 +34,7 @@ MOST_VALUES = 2**28
 """In the three sets together: 1 GB as float32."""
 
 
+@falling_back_to_cpu
 def run_theft_lab(
     private: Source,
     public: Source,

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from core.base.devices import device_name
+from core.base.devices import device_name, falling_back_to_cpu, true_float32
 from core.base.progress import SILENT, Progress
 from core.base.result import fingerprint, timed
 from core.data.dataset import Dataset
@@ -34,6 +34,8 @@ from core.robustness.wording.ranking import ranking
 from core.runs.spread import LOCAL, Spread
 
 
+@falling_back_to_cpu
+@true_float32()
 def assess_robustness(
     model: ModelSource,
     data: Source,

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from core.attacks.budget import attack_within
 from core.attacks.goal import Found
+from core.base.devices import true_float32
 from core.base.progress import Progress
 from core.base.records import Array, Record
 from core.base.result import timed
@@ -47,6 +48,7 @@ class AttackedGroup(Record):
     models: list[Attacked]
 
 
+@true_float32()
 def attack_group(models: Models, group: Sequence[Dataset], progress: Progress) -> AttackedGroup:
     """An example within one budget is within every larger one, so only the inputs that held go on."""
     searches = [_Search(context, data) for context, data in zip(models.contexts, group, strict=True)]

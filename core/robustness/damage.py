@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from core.base.devices import true_float32
 from core.base.progress import Progress
 from core.base.records import Array, Record
 from core.base.result import timed
@@ -34,6 +35,7 @@ class DamagedGroup(Record):
     models: list[Damaged]
 
 
+@true_float32()
 def damage_group(models: Models, group: Sequence[Dataset], progress: Progress) -> DamagedGroup:
     outcomes = []
     for index, (context, data) in enumerate(zip(models.contexts, group, strict=True)):

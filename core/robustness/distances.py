@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from core.attacks.goal import Found
+from core.base.devices import true_float32
 from core.base.progress import Progress
 from core.base.records import Record
 from core.base.result import timed
@@ -38,6 +39,7 @@ class GroupScores(Record):
     models: list[ModelScores]
 
 
+@true_float32()
 def score_group(models: Models, group: Sequence[Dataset], progress: Progress) -> GroupScores:
     scorings = [_Scoring(context, data) for context, data in zip(models.contexts, group, strict=True)]
     share = 0.8 if any(models.proves) else 0.97

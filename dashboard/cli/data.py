@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from core.base.settings import POSITIONAL
+from core.base.settings import POSITIONAL, Device
 from core.data.needs import ANYTHING, TO_CLASSIFY, TO_COMPARE, Needs
 from core.data.options import AS_FOUND, DataOptions, Part
 from dashboard.cli.command import Command, Output
@@ -16,6 +16,9 @@ class DataCommand(Command):
     )
     analysis: Literal["robustness", "ownership", "anomaly", "augment"] | None = Field(
         default=None, description="Show the data as this analysis reads it: its image size, and the columns it uses."
+    )
+    device: Device = Field(
+        default="auto", description="Where that analysis would compute: augment's image size follows it."
     )
     options: DataOptions = AS_FOUND
 
@@ -41,5 +44,5 @@ class DataCommand(Command):
             from core.augmentation import config, needs
             from core.base.devices import choose_device
 
-            return needs.needs_of(config.AugmentConfig(), on_gpu=choose_device().type == "cuda")
+            return needs.needs_of(config.AugmentConfig(), on_gpu=choose_device(self.device).type == "cuda")
         return {"robustness": TO_CLASSIFY, "ownership": TO_COMPARE}.get(self.analysis or "", ANYTHING)

@@ -1,11 +1,11 @@
 """netassay model."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 from pydantic import Field
 
-from core.base.settings import POSITIONAL
+from core.base.settings import POSITIONAL, DeviceSetting
 from core.data.options import DataOptions
 from core.models.options import ModelOptions
 from dashboard.cli.command import Command, Output
@@ -16,11 +16,12 @@ class ModelCommand(Command):
     data: Annotated[str | None, POSITIONAL] = Field(default=None, description="Images or a table to try it on.")
     limit: int | None = Field(default=None, ge=1, description="How many examples to try. By default, all.")
     layers: bool = Field(default=False, description="List the layers instead of the first predictions.")
+    device: DeviceSetting = "auto"
     model_options: ModelOptions = ModelOptions()
     data_options: DataOptions = DataOptions()
 
     def execute(self) -> Output:
-        from core.base.devices import choose_device
+        from core.base.devices import choose_device, on_gpu_or_cpu
         from core.models.card import model_card
         from core.models.load import load_model
         from core.models.pairing import load_pair
@@ -30,7 +31,8 @@ class ModelCommand(Command):
         else:
             options = (self.model_options, self.data_options)
             model, data = load_pair(self.model, self.data, *options, part="test", limit=self.limit)
-        card = model_card(model.to(choose_device()), data)
+        card, notes = on_gpu_or_cpu(self.device, lambda device: model_card(model.to(choose_device(device)), data))
+        card = replace(card, notes=(*notes, *card.notes))
         facts = "\n".join(f"{name:<15}{value}" for name, value in {"Model": card.name, **card.facts()}.items())
         text = "\n\n".join(filter(None, [card.warning, facts, "\n".join(f"Note: {note}" for note in card.notes)]))
         return Output(text, card.layers if self.layers or data is None else card.predictions, asdict(card))
