@@ -19,7 +19,7 @@ class AnomalyRequest(Request):
     data: Annotated[str, POSITIONAL] = Field(
         description="A table or images. With --test, they are taken as normal. Alone, they may hold anomalies."
     )
-    test: str | None = Field(default=None, description="New data to score, after learning from DATA.")
+    test: str | None = Field(default=None, title="New data", description="New data to score, after learning from DATA.")
     detector: str | None = Field(
         default=None, description="The .detector file of an earlier run. It scores DATA, and nothing is trained."
     )

@@ -42,7 +42,9 @@ class OwnershipRequest(Request):
         default=(), description="Model files, or tables of answers to the queries from netassay queries."
     )
     sets: Sets
-    victim: str | None = Field(default=None, description="Your own model. Only blind-walk and mingd need it.")
+    victim: str | None = Field(
+        default=None, title="Your own model", description="Your own model. Only blind-walk and mingd need it."
+    )
     controls: tuple[str, ...] = Field(
         default=(), description="Models known to be independent. If one looks guilty, verdicts are withheld."
     )
@@ -83,7 +85,10 @@ class TheftLabRequest(Request):
     result_type = LabResult
 
     sets: Sets
-    other: str = Field(description="More labelled examples of the same kind, for the thieves and the honest rivals.")
+    other: str = Field(
+        title="Other data",
+        description="More labelled examples of the same kind, for the thieves and the honest rivals.",
+    )
     victim: str | None = Field(default=None, description="The model to steal. By default, one trained on the spot.")
     other_options: Annotated[SourceOptions, Prefix("other")] = SourceOptions()
     config: LabConfig = LabConfig()

@@ -86,7 +86,9 @@ def _compute(run: Run, scheduler: str | None, reporter: _Reporter) -> Result:
     except (Exception, KeyboardInterrupt) as error:
         with suppress(OSError):
             reserve.unlink()
-        stopped = isinstance(error, KeyboardInterrupt)
-        run.report_end(Status(state="cancelled") if stopped else Status(state="failed", message=explain(error)))
+        if isinstance(error, KeyboardInterrupt):
+            run.report_end(Status(state="cancelled"))
+        else:
+            run.report_end(Status(state="failed", message=explain(error), bad_input=isinstance(error, InputError)))
         raise
     return result

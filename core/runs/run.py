@@ -36,6 +36,8 @@ _INTERRUPTED = "The run was interrupted: the program that ran it was stopped, or
 class Status(BaseModel, ser_json_inf_nan="strings"):
     state: Literal["queued", "running", "done", "failed", "cancelled"]
     message: str = ""
+    bad_input: bool = False
+    """Whether it failed on its files or settings, and so would fail again as it stands."""
     fraction: float = 0.0
     seconds_left: float | None = None
     curves: dict[str, list[float]] = Field(default_factory=dict)

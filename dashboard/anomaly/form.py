@@ -1,7 +1,5 @@
 """The form for a new anomaly run."""
 
-from pathlib import Path
-
 import streamlit as st
 
 from core.anomaly.config import AnomalyConfig
@@ -9,68 +7,80 @@ from core.anomaly.detector_header import read_header
 from core.anomaly.needs import needs_of
 from core.anomaly.request import AnomalyRequest
 from core.anomaly.result import DETECTOR_FILE
-from core.data.reading import UNSETTLED
+from core.data.reading import UNSETTLED, Reading
 from core.runs.run import SAMPLE_RUNS, runs_in
+from dashboard.shared.names import run_names
 from dashboard.shared.session import workspace
+from dashboard.shared.widgets.data_choice import ChosenSource
 from dashboard.shared.widgets.data_picker import choose_data, read_chosen
-from dashboard.shared.widgets.runs import run_button
-from dashboard.shared.widgets.settings import settings_form
-from dashboard.shared.widgets.uploads import upload, upload_name
+from dashboard.shared.widgets.file_picker import pick_file
+from dashboard.shared.widgets.form import Form
 
 NORMAL, NEW = "sample:anomaly/synthetic-taxi-normal", "sample:anomaly/synthetic-taxi-new"
 PHOTOS = "sample:anomaly/spoiled-photos"
+ONE_FILE, TWO_FILES, SAVED = "One file", "Normal data and new data", "A saved detector"
 WAYS = {
-    "One file": "Anomalies may be mixed in.",
-    "Normal data and new data": "Learn from one, and score the other. This finds more.",
-    "A saved detector": "From an earlier run.",
+    ONE_FILE: "Anomalies may be mixed in.",
+    TWO_FILES: "Learn from one, and score the other. This finds more.",
+    SAVED: "From an earlier run.",
 }
 
 
-def pick_detector() -> str | None:
-    choice_area = st.container()
-    if stored := upload("Upload a detector", "other", "anomaly.detector.upload", ["detector"]):
-        st.session_state["anomaly.detector"] = str(stored)
-    titles = {
-        str(path): f"Yours: {upload_name(path)} ({path.parent.name[:4]})"
-        for path in workspace().uploads("other")
-        if path.suffix == ".detector"
-    }
-    for run in workspace().runs() + runs_in(SAMPLE_RUNS):
-        if (path := run.folder / "files" / DETECTOR_FILE).exists():
-            titles[str(path)] = f"From the run {run.title} ({run.id})"
-    chosen = choice_area.selectbox("Detector", list(titles), format_func=titles.__getitem__, key="anomaly.detector")
-    return chosen if chosen in titles else None
-
-
-def show() -> None:
-    way = st.radio(
-        "What do you have?",
-        list(WAYS),
-        captions=list(WAYS.values()),
-        horizontal=True,
-        key="anomaly.way",
-        persist_state="session",
-    )
-    detector = None
-    if way == "One file":
-        chosen = [choose_data("anomaly.data", default=NEW, samples=[PHOTOS])]
+def show(form: Form) -> None:
+    way = form.choose_task("What do you have?", list(WAYS), _opened_way(form), captions=list(WAYS.values()))
+    reading = UNSETTLED
+    if way == ONE_FILE:
+        chosen = [choose_data(form, "data", default=NEW, samples=[PHOTOS], role="data", per_task=True)]
+    elif way == TWO_FILES:
+        chosen = _choose_two(form)
     else:
         left, right = st.columns(2, gap="medium")
-        with right:
-            chosen = [choose_data("anomaly.new", "New data", default=NEW, samples=[PHOTOS], part="test")]
         with left:
-            if way == "A saved detector":
-                detector = pick_detector()
-            else:
-                samples = ["sample:fashion-mnist"]
-                chosen.insert(
-                    0, choose_data("anomaly.normal", "Normal data", default=NORMAL, samples=samples, part="train")
+            reading = _pick_detector(form)
+        with right:
+            chosen = [
+                choose_data(
+                    form,
+                    "data",
+                    label="New data",
+                    default=NEW,
+                    samples=[PHOTOS],
+                    part="test",
+                    role="data",
+                    per_task=True,
                 )
-    training = set(AnomalyConfig.model_fields) - {"false_alarm_rate", "normal", "device"}
-    config = settings_form(AnomalyConfig, "anomaly", ("false_alarm_rate", "normal"), training if detector else ())
-    reading = read_header(Path(detector)).reading if detector else UNSETTLED
-    options = read_chosen(chosen, needs_of(config.normal), [reading])
-    request = AnomalyRequest(data=chosen[0].source, detector=detector, config=config, data_options=options.shared)
-    if len(chosen) > 1:
-        request = request.model_copy(update={"test": chosen[1].source, "test_options": options.others[0]})
-    run_button(request, disabled=way == "A saved detector" and not detector)
+            ]
+    form.row("false_alarm_rate", "normal")
+    form.advanced(["device"] if way == SAVED else AnomalyConfig)
+    read_chosen(form, chosen, needs_of(form.read(AnomalyConfig).normal), [reading])
+    form.run_button()
+
+
+def _opened_way(form: Form) -> str | None:
+    opened = form.draft.opened
+    if not isinstance(opened, AnomalyRequest):
+        return None
+    if opened.detector:
+        return SAVED
+    return TWO_FILES if opened.test else ONE_FILE
+
+
+def _choose_two(form: Form) -> list[ChosenSource]:
+    left, right = st.columns(2, gap="medium")
+    with left:
+        samples = ["sample:fashion-mnist"]
+        normal = choose_data(
+            form, "data", label="Normal data", default=NORMAL, samples=samples, part="train", role="data", per_task=True
+        )
+    with right:
+        return [normal, choose_data(form, "test", default=NEW, samples=[PHOTOS], part="test")]
+
+
+def _pick_detector(form: Form) -> Reading:
+    """Returns how the detector reads data."""
+    runs = [run for run in workspace().runs() + runs_in(SAMPLE_RUNS) if (run.folder / "files" / DETECTOR_FILE).exists()]
+    made = {str(run.folder / "files" / DETECTOR_FILE): f"From {name}" for run, name in run_names(runs).items()}
+    if detector := pick_file(form, "detector", ".detector", made):
+        with form.checking("detector"):
+            return read_header(detector).reading
+    return UNSETTLED

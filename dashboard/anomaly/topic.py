@@ -1,12 +1,16 @@
 """The anomaly topic, as the shell sees it."""
 
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from core.anomaly.result import AnomalyResult
 from core.runs.run import Run
 from dashboard.anomaly import charts
 from dashboard.shared.charts import Exhibit
 from dashboard.shared.topic import Topic
+
+if TYPE_CHECKING:
+    from dashboard.shared.widgets.form import Form
 
 _LIMITS = (
     "A flag means unlike the training data. It does not mean harmful, and a fault that looks normal is missed.",
@@ -20,10 +24,10 @@ class AnomalyTopic(Topic[AnomalyResult]):
     def exhibits(self, result: AnomalyResult) -> Iterable[Exhibit]:
         return charts.exhibits(result)
 
-    def show_form(self) -> None:
-        from dashboard.anomaly import form
+    def show_form(self, form: "Form") -> None:
+        from dashboard.anomaly.form import show
 
-        form.show()
+        show(form)
 
     def show_result(self, result: AnomalyResult, run: Run) -> None:
         from dashboard.anomaly import view

@@ -1,12 +1,16 @@
 """The augmentation topic, as the shell sees it."""
 
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from core.augmentation.result import AugmentResult
 from core.runs.run import Run
 from dashboard.augmentation import charts
 from dashboard.shared.charts import Exhibit
 from dashboard.shared.topic import Topic
+
+if TYPE_CHECKING:
+    from dashboard.shared.widgets.form import Form
 
 _LIMITS = (
     "The ranking holds for this network, data and length of training. Cutout and CutMix gain from longer training.",
@@ -21,10 +25,10 @@ class AugmentationTopic(Topic[AugmentResult]):
     def exhibits(self, result: AugmentResult) -> Iterable[Exhibit]:
         return charts.exhibits(result)
 
-    def show_form(self) -> None:
-        from dashboard.augmentation import form
+    def show_form(self, form: "Form") -> None:
+        from dashboard.augmentation.form import show
 
-        form.show()
+        show(form)
 
     def show_result(self, result: AugmentResult, run: Run) -> None:
         from dashboard.augmentation import view

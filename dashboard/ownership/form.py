@@ -8,110 +8,109 @@ import streamlit as st
 
 from core.base.errors import InputError
 from core.data.needs import TO_COMPARE
-from core.data.options import SourceOptions
+from core.data.options import DataOptions
 from core.data.reading import UNSETTLED
-from core.models.options import ModelOptions
-from core.ownership.config import ANSWER_SUFFIXES, LabConfig, OwnershipConfig, SplitConfig
-from core.ownership.request import OwnershipRequest, Sets, TheftLabRequest
-from dashboard.shared.session import workspace
+from core.models.options import AS_SAVED, ModelOptions
+from core.ownership.config import ANSWER_SUFFIXES, FEWEST_EXAMPLES, LabConfig, OwnershipConfig, SplitConfig
+from core.ownership.request import OwnershipRequest, TheftLabRequest
 from dashboard.shared.widgets.data_choice import ChosenSource
 from dashboard.shared.widgets.data_picker import choose_data, pick_data, read_chosen
+from dashboard.shared.widgets.file_picker import pick_file
+from dashboard.shared.widgets.form import Form
 from dashboard.shared.widgets.model_picker import pick_model, pick_models
-from dashboard.shared.widgets.runs import run_button
-from dashboard.shared.widgets.settings import settings_form
+from dashboard.shared.widgets.sources import opened_sources
 from dashboard.shared.widgets.text import finding, notes
-from dashboard.shared.widgets.uploads import upload
+from dashboard.shared.widgets.uploads import other_uploads, upload, upload_titles, uploaded_files
 
 _SAMPLE = "sample:ownership/"
 _SETS = [f"{_SAMPLE}{name}" for name in ("private", "public", "public-blurred")]
-_SUSPECTS = "ownership.suspects"
+_TEST, _SPLIT, _QUERIES, _LAB = "Test suspects", "Make a sealed split", "Export queries", "Theft lab"
 
 
-def show() -> None:
-    forms = {
-        "Test suspects": suspects_form,
-        "Make a sealed split": split_form,
-        "Export queries": queries_form,
-        "Theft lab": lab_form,
-    }
-    task = st.segmented_control(
-        "Task", list(forms), default="Test suspects", required=True, key="ownership.task", label_visibility="collapsed"
-    )
-    forms[task]()
+def show(form: Form) -> None:
+    forms = {_TEST: suspects_form, _SPLIT: split_form, _QUERIES: queries_form, _LAB: lab_form}
+    forms[form.choose_task("Task", list(forms), _opened_task(form), label_visibility="collapsed")](form)
 
 
-def suspects_form() -> None:
-    sets, _ = _read_sets(*_choose_sets())
+def _opened_task(form: Form) -> str | None:
+    opened = form.draft.opened
+    if isinstance(opened, OwnershipRequest):
+        return _TEST if opened.suspects else _QUERIES
+    return _LAB if opened else None
+
+
+def suspects_form(form: Form) -> None:
+    chosen, seal = _choose_sets(form)
+    _read_sets(form, chosen, seal)
     left, right = st.columns(2)
     with right:
         hint = "The answers.csv from Export queries, filled in by a model that you cannot upload."
         types = [suffix[1:] for suffix in ANSWER_SUFFIXES]
-        if stored := upload("Upload a suspect's answers", "other", "ownership.answers", types, hint):
-            kept = [source for source in st.session_state.get(_SUSPECTS, []) if not source.startswith(_SAMPLE)]
-            st.session_state[_SUSPECTS] = kept + [str(file) for file in _files(stored)]
+        stored = upload("Upload a suspect's answers", "other", form.draft.key("answers"), types, hint)
     with left:
-        answers = {source: f"Answers: {Path(source).name}" for source in _uploads(ANSWER_SUFFIXES)}
-        default = [f"{_SAMPLE}extracted-labels", f"{_SAMPLE}independent-1"]
-        data = (sets.private, sets.data_options)
-        suspects, options = pick_models(_SUSPECTS, default=default, data=data, label="Suspects", also=answers)
-    config = settings_form(OwnershipConfig, "ownership", main=("method", "alpha", "labels_only", "compare"))
-    victim, picked = None, [(suspects, options)]
-    controls: tuple[str, ...] = ()
+        named = [Path(source) for source in opened_sources(form, "suspects") if _is_answers(source)]
+        answers = [*other_uploads(ANSWER_SUFFIXES), *filter(Path.exists, named)]
+        suspects, options = pick_models(
+            form,
+            "suspects",
+            default=[f"{_SAMPLE}extracted-labels", f"{_SAMPLE}independent-1"],
+            data=(chosen[0].source, form.read(DataOptions)),
+            label="Suspects",
+            also=upload_titles(answers, "Answers"),
+            arrived=[str(file) for file in uploaded_files(stored)] if stored else [],
+        )
+    if not suspects:
+        form.refuse("suspects", "Choose at least one suspect.")
+    form.row("method", "alpha", "labels_only", "compare", "budget", budget={"per_task": True})
+    form.advanced(OwnershipConfig)
+    picked = [(suspects, options)]
     with right:
-        if config.methods != ["calibrated"]:
-            victim, own = pick_model("ownership.victim", default=f"{_SAMPLE}victim", label="Your own model")
-            picked.append(((victim,), own))
-        if st.toggle(
-            "Add controls", help="Models known to be independent. If one looks guilty, verdicts are withheld."
-        ):
-            controls, own = pick_models("ownership.controls", label="Controls")
-            picked.append((controls, own))
-    request = OwnershipRequest(
-        suspects=suspects, sets=sets, victim=victim, controls=controls, config=config, model_options=_shared(picked)
-    )
-    run_button(request, disabled=not suspects)
+        if form.read(OwnershipConfig).methods != ["calibrated"]:
+            picked.append(_pick_victim(form))
+        if form.draft.toggle("has-controls", "Add controls", bool(form.opened("controls")), help=form.help("controls")):
+            picked.append(pick_models(form, "controls", label="Controls"))
+    with form.checking("suspects"):
+        form.give_settings(_shared(picked))
+    form.run_button()
 
 
-def queries_form() -> None:
+def queries_form(form: Form) -> None:
     st.caption("For a model behind an API: export what to ask it, then upload its answers under Test suspects.")
-    sets, _ = _read_sets(*_choose_sets())
-    unused = ("method", "labels_only", "alpha", "compare", "walk_samples")
-    config = settings_form(OwnershipConfig, "ownership", main=("budget",), omit=unused)
-    run_button(OwnershipRequest(sets=sets, export_queries=True, config=config), label="Prepare the queries")
+    _read_sets(form, *_choose_sets(form))
+    form.row("budget", budget={"per_task": True})
+    form.advanced(("pool_size", "seed", "device"))
+    form.give(export_queries=True)
+    form.run_button("Prepare the queries")
 
 
-def lab_form() -> None:
+def lab_form(form: Form) -> None:
+    form.makes(TheftLabRequest)
     st.caption("Steal a model in six ways, train honest ones beside it, and see which the test catches on your data.")
-    chosen, seal = _choose_sets()
+    chosen, seal = _choose_sets(form)
     left, right = st.columns(2)
     with left:
-        hint = "More labelled examples of the same kind, for the thieves and the honest rivals."
-        other = choose_data("ownership.other", "Other data", help=hint)
-    sets, (other_options,) = _read_sets([*chosen, other], seal)
-    victim, options = None, ModelOptions()
+        other = choose_data(form, "other")
+    _read_sets(form, [*chosen, other], seal)
     with right:
-        if st.toggle("Steal a model of mine", help="Otherwise the lab trains a victim on the private data."):
-            victim, options = pick_model("ownership.victim", default=f"{_SAMPLE}victim", label="Your own model")
-    config = settings_form(LabConfig, "theft-lab", main=("epochs", "independents", "regularised"))
-    run_button(
-        TheftLabRequest(
-            sets=sets,
-            other=other.source,
-            other_options=other_options,
-            victim=victim,
-            config=config,
-            model_options=options,
-        )
-    )
+        hint = "Otherwise the lab trains a victim on the private data."
+        if form.draft.toggle(
+            "has-victim", "Steal a model of mine", bool(form.opened("victim", per_task=True)), help=hint
+        ):
+            _pick_victim(form)
+    form.row("epochs", "independents", "regularised")
+    form.advanced(LabConfig)
+    form.run_button()
 
 
-def split_form() -> None:
+def split_form(form: Form) -> None:
+    form.makes(SplitConfig)
     st.caption("Do this before you train. A random split, sealed in advance, is what convinces a third party.")
     left, right = st.columns(2)
     with left:
-        source, options = pick_data("ownership.whole", "Data to split", needs=TO_COMPARE)
-    config = settings_form(SplitConfig, "split", main=("public_share", "seed"))
-    if not st.button("Split and seal", type="primary", icon=":material/lock:"):
+        source, options = pick_data(form, "whole", label="Data to split", needs=TO_COMPARE)
+    form.row("public_share", "seed", seed={"per_task": True})
+    config = form.read(SplitConfig)
+    if not st.button("Split and seal", type="primary", icon=":material/lock:", disabled=not form.is_sound):
         return
     from core.ownership.exports import advice, split_into_files
 
@@ -127,54 +126,32 @@ def split_form() -> None:
         st.download_button("split.zip", archive, "split.zip", on_click="ignore", icon=":material/download:")
 
 
-def _choose_sets() -> tuple[list[ChosenSource], str | None]:
+def _pick_victim(form: Form) -> tuple[tuple[str, ...], ModelOptions]:
+    victim, options = pick_model(form, "victim", default=f"{_SAMPLE}victim", label="Your own model", role="model")
+    return (victim,), options
+
+
+def _choose_sets(form: Form) -> tuple[list[ChosenSource], Path | None]:
     """The private and the public data, and the seal."""
     first, second, third = st.columns(3)
     with first:
-        hint = Sets.model_fields["private"].description
-        private = choose_data("ownership.private", "Private data", default=_SETS[0], samples=_SETS, help=hint)
+        private = choose_data(form, "private", default=_SETS[0], samples=_SETS, role="data", fewest=FEWEST_EXAMPLES)
     with second:
-        hint = Sets.model_fields["public"].description
-        public = choose_data("ownership.public", "Public data", default=_SETS[1], samples=_SETS, part="test", help=hint)
+        public = choose_data(form, "public", default=_SETS[1], samples=_SETS, part="test", fewest=FEWEST_EXAMPLES)
     with third:
-        place = st.container()
-        if stored := upload("Upload a seal", "other", "ownership.seal-upload", ["json"]):
-            st.session_state["ownership.seal"] = str(_files(stored)[0])
-        seals = {
-            source: f"Yours: {Path(source).name} ({Path(source).parent.name[:6]})" for source in _uploads((".json",))
-        }
-        titles = {"": "The sample's own" if private.source.startswith(_SAMPLE) else "None"} | seals
-        hint = "The seal.json from Make a sealed split. Without one, a verdict rests on your word."
-        seal = place.selectbox(
-            "Seal",
-            list(titles),
-            format_func=titles.__getitem__,
-            key="ownership.seal",
-            help=hint,
-            persist_state="session",
-        )
-    return [private, public], seal if seal in seals else None
+        without = "The sample's own" if private.source.startswith(_SAMPLE) else "None"
+        seal = pick_file(form, "seal", ".json", {"": without}, belongs_to={"private": private.source})
+    return [private, public], seal
 
 
-def _read_sets(chosen: list[ChosenSource], seal: str | None) -> tuple[Sets, list[SourceOptions]]:
-    """The two sets with their options, and the options of any further source."""
+def _read_sets(form: Form, chosen: list[ChosenSource], seal: Path | None) -> None:
     readings = [UNSETTLED]
     if seal:
         from core.ownership.seal import Seal
 
-        readings.insert(0, Seal.read(Path(seal)).reading or UNSETTLED)
-    shared, (public_options, *further) = read_chosen(chosen, TO_COMPARE, readings)
-    private, public = chosen[0].source, chosen[1].source
-    return Sets(private=private, public=public, seal=seal, data_options=shared, public_options=public_options), further
-
-
-def _files(stored: Path) -> list[Path]:
-    return sorted(stored.iterdir()) if stored.is_dir() else [stored]
-
-
-def _uploads(suffixes: tuple[str, ...]) -> list[str]:
-    files = (file for stored in workspace().uploads("other") for file in _files(stored))
-    return [str(file) for file in files if file.suffix.lower() in suffixes]
+        with form.checking("seal"):
+            readings.insert(0, Seal.read(seal).reading or UNSETTLED)
+    read_chosen(form, chosen, TO_COMPARE, readings)
 
 
 def _shared(picked: list[tuple[tuple[str, ...], ModelOptions]]) -> ModelOptions:
@@ -184,8 +161,12 @@ def _shared(picked: list[tuple[tuple[str, ...], ModelOptions]]) -> ModelOptions:
         raise InputError(
             "All uploaded models of a run are read alike. Give them the same settings, or test them apart."
         )
-    return uploaded.pop() if uploaded else ModelOptions()
+    return uploaded.pop() if uploaded else AS_SAVED
+
+
+def _is_answers(source: str) -> bool:
+    return Path(source).suffix.lower() in ANSWER_SUFFIXES
 
 
 def _is_uploaded_model(source: str) -> bool:
-    return Path(source).is_absolute() and Path(source).suffix.lower() not in ANSWER_SUFFIXES
+    return Path(source).is_absolute() and not _is_answers(source)

@@ -1,12 +1,16 @@
 """The ownership topic, as the shell sees it."""
 
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from core.ownership.result import LabResult, OwnershipResult
 from core.runs.run import Run
 from dashboard.ownership import charts
 from dashboard.shared.charts import Exhibit
 from dashboard.shared.topic import Topic
+
+if TYPE_CHECKING:
+    from dashboard.shared.widgets.form import Form
 
 _LIMITS = (
     "“Used” shows that the private data shaped the model, directly or through another model. It does not show who "
@@ -22,10 +26,10 @@ class OwnershipTopic(Topic[OwnershipResult | LabResult]):
     def exhibits(self, result: OwnershipResult | LabResult) -> Iterable[Exhibit]:
         return charts.exhibits(result)
 
-    def show_form(self) -> None:
-        from dashboard.ownership import form
+    def show_form(self, form: "Form") -> None:
+        from dashboard.ownership.form import show
 
-        form.show()
+        show(form)
 
     def show_result(self, result: OwnershipResult | LabResult, run: Run) -> None:
         from dashboard.ownership import view

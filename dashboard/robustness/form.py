@@ -1,85 +1,108 @@
 """The form for a new robustness run."""
 
-from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from core.base.norms import NORM_NAMES, NORMS, Norm
+from core.base.norms import NORM_NAMES
+from core.data.options import DataOptions
 from core.data.sources import is_table
+from core.models.options import ModelOptions
 from core.robustness.config import TARGETS, RobustnessConfig
 from core.robustness.request import RobustnessRequest
+from core.robustness.targets import named_class
 from dashboard.shared.widgets.data_picker import pick_data
+from dashboard.shared.widgets.form import Form
+from dashboard.shared.widgets.model_card import class_names
 from dashboard.shared.widgets.model_picker import pick_model, pick_models
-from dashboard.shared.widgets.runs import run_button
-from dashboard.shared.widgets.settings import declared, settings_form
 
 NORM_HINTS = {"1": "a few values, a lot", "2": "overall distance", "inf": "every value, a little"}
+_NORM_TITLES = {norm: f"{name}: {NORM_HINTS[norm]}" for norm, name in NORM_NAMES.items()}
 _TESTS = _DISTANCES, _BUDGETS, _DAMAGE = "The smallest change", "Accuracy at a budget", "Everyday damage"
-_USUAL_BUDGETS = {"1": "2, 5, 12", "2": "0.1, 0.25, 0.5", "inf": "1/255, 4/255, 8/255"}
+_USUAL_BUDGETS = {"1": (2, 5, 12), "2": (0.1, 0.25, 0.5), "inf": (1 / 255, 4 / 255, 8 / 255)}
 """Each ends at the budget that is customary for CIFAR-10."""
 _TABLE_SETTINGS = ("units", "fixed")
-named = partial(declared, RobustnessRequest, key="robustness")
+_FOR_ACCURACY: dict[str, Any] = {"default": 200, "per_task": True, "placeholder": "all"}
+"""Accuracy needs many more inputs than distances do."""
 
 
-def show() -> None:
+def show(form: Form) -> None:
     left, right = st.columns(2, gap="medium")
     with right:
-        data, data_options = pick_data("robustness.data", part="test")
+        data = pick_data(form, part="test")
+    table = False
+    with form.checking("data"):
+        table = form.is_sound and is_table(*data)
     with left:
-        picker = st.container()
-        several = st.toggle("Several models side by side", key="robustness.several", persist_state="session")
-        with picker:
-            if several:
-                default = ["sample:cnn", "sample:cnn-adversarial", "sample:cnn-masked"]
-                models, model_options = pick_models("robustness.models", default=default, data=(data, data_options))
-            else:
-                model, model_options = pick_model("robustness.model", data=(data, data_options))
-                models = (model,)
-
-    test = st.radio("What to measure", _TESTS, horizontal=True, key="robustness.test", persist_state="session")
-    count, first, size, other = st.columns([2, 2, 3, 3])
-    # Each test keeps its own count, since accuracy needs many more inputs than distances do.
-    usual, key = (20, "robustness") if test == _DISTANCES else (200, "robustness.accuracy")
-    limit = count.number_input(min_value=1, value=usual, placeholder="all", **named("limit", key=key))
-    skip = first.number_input(min_value=0, **named("skip"))
+        models, options = _pick_models(form, data)
+    test = form.choose_task("What to measure", _TESTS, _opened_test(form))
     if test == _DAMAGE:
-        config = _settings(("seed", "device"), damage=True)
+        form.row("limit", "skip", limit=_FOR_ACCURACY)
+        form.give(damage=True)
+        form.advanced(("seed", "device"))
+        if table:
+            form.refuse("data", f"Everyday damage is done to images. For a table, choose “{_BUDGETS}”.")
     elif test == _BUDGETS:
-        config = _budget_settings(size, other, table=is_table(data, data_options))
+        _budget_settings(form, table)
     else:
-        config = _distance_settings(size, other, table=is_table(data, data_options))
+        _distance_settings(form, table)
+        _check_target(form, models, options, data)
+    form.run_button()
+
+
+def _opened_test(form: Form) -> str | None:
+    opened = form.draft.opened
+    if not isinstance(opened, RobustnessRequest):
+        return None
+    if opened.config.eps:
+        return _BUDGETS
+    return _DAMAGE if opened.config.damage else _DISTANCES
+
+
+def _pick_models(form: Form, data: tuple[str, DataOptions]) -> tuple[tuple[str, ...], ModelOptions]:
+    picker = st.container()
+    several = form.draft.toggle("several", "Several models side by side", bool(form.opened("versus")))
+    with picker:
+        if not several:
+            model, options = pick_model(form, "model", data=data, role="model")
+            return (model,), options
+        default = ["sample:cnn", "sample:cnn-adversarial", "sample:cnn-masked"]
+        models, options = pick_models(form, "model", "versus", default=default, data=data, label="Models", role="model")
+    form.give(model=models[0] if models else "", versus=models[1:])
     if not models:
-        run_button()
-        return
-    shared = {"data": data, "limit": limit, "skip": skip, "model_options": model_options, "data_options": data_options}
-    run_button(RobustnessRequest(model=models[0], versus=models[1:], config=config, **shared))
+        form.refuse("model", "Choose at least one model.")
+    return models, options
 
 
-def _distance_settings(size: DeltaGenerator, aim: DeltaGenerator, table: bool) -> RobustnessConfig:
-    norm = size.selectbox(options=NORMS, index=1, format_func=_norm_label, **named("norm"))
-    target = aim.selectbox(
-        options=TARGETS, format_func=lambda name: TARGETS.get(name, name), accept_new_options=True, **named("target")
+def _distance_settings(form: Form, table: bool) -> None:
+    form.row(
+        "limit",
+        "skip",
+        "norm",
+        "target",
+        limit={"default": 20, "per_task": True, "placeholder": "all"},
+        norm={"titles": _NORM_TITLES, "per_task": True},
+        target={"titles": TARGETS, "accept_new_options": True},
     )
-    main = ("preset", "proof", *_TABLE_SETTINGS) if table else ("preset", "proof", "radius", "compare")
-    more = ("radius", "compare", "second_order", "batches", "batch_size", "seed", "device")
-    return _settings((*main, *more), main, norm=norm, target=target)
+    form.row("preset", "proof", *(_TABLE_SETTINGS if table else ("radius", "compare")))
+    form.advanced(("radius", "compare", "second_order", "batches", "batch_size", "seed", "device"))
 
 
-def _budget_settings(size: DeltaGenerator, budgets: DeltaGenerator, table: bool) -> RobustnessConfig:
-    norm = size.selectbox(options=NORMS, index=2, format_func=_norm_label, **named("norm", key="robustness.budget"))
-    usual = "0.1, 0.25, 0.5" if table else _USUAL_BUDGETS[norm]
-    eps = budgets.text_input(value=usual, **named("eps", key=f"robustness.{usual}"))
-    main = ("proof", *_TABLE_SETTINGS) if table else ("proof",)
-    return _settings((*main, "preset", "seed", "device"), main, norm=norm, eps=eps.strip() or usual)
+def _budget_settings(form: Form, table: bool) -> None:
+    with st.grid(4):
+        form.setting("limit", **_FOR_ACCURACY)
+        form.setting("skip")
+        norm = form.setting("norm", "inf", titles=_NORM_TITLES, per_task=True)
+        usual = _USUAL_BUDGETS["2" if table else norm]
+        if not form.setting("eps", usual, per_task=True):
+            form.refuse("eps", "Give at least one budget.")
+    form.row("proof", *(_TABLE_SETTINGS if table else ()))
+    form.advanced(("preset", "seed", "device"))
 
 
-def _settings(shown: Sequence[str], main: Sequence[str] = (), **given: Any) -> RobustnessConfig:
-    omitted = set(RobustnessConfig.model_fields) - set(shown)
-    return settings_form(RobustnessConfig, "robustness", main, omitted, **given)
-
-
-def _norm_label(norm: Norm) -> str:
-    return f"{NORM_NAMES[norm]}: {NORM_HINTS[norm]}"
+def _check_target(form: Form, models: tuple[str, ...], options: ModelOptions, data: tuple[str, DataOptions]) -> None:
+    target = form.read(RobustnessConfig).target
+    if target not in TARGETS and form.is_sound:
+        with form.checking("target"):
+            for model in models:
+                named_class(target, class_names(model, options, data))

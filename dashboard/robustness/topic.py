@@ -1,12 +1,16 @@
 """The robustness topic, as the shell sees it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from core.robustness.result import RobustnessResult
 from core.runs.run import Run
 from dashboard.robustness import charts
 from dashboard.shared.charts import Exhibit
 from dashboard.shared.topic import Topic
+
+if TYPE_CHECKING:
+    from dashboard.shared.widgets.form import Form
 
 _LIMITS = (
     "Only a proved radius, or a certified accuracy, says that no smaller change can fool the model.",
@@ -24,10 +28,10 @@ class RobustnessTopic(Topic[RobustnessResult]):
     def compared(self, results: Sequence[RobustnessResult]) -> list[Exhibit]:
         return charts.compared(results)
 
-    def show_form(self) -> None:
-        from dashboard.robustness import form
+    def show_form(self, form: "Form") -> None:
+        from dashboard.robustness.form import show
 
-        form.show()
+        show(form)
 
     def show_result(self, result: RobustnessResult, run: Run) -> None:
         from dashboard.robustness import view

@@ -4,11 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from core.base.result import Result
 from core.runs.run import Run
 from dashboard.shared.charts import Exhibit
+
+if TYPE_CHECKING:
+    from dashboard.shared.widgets.form import Form
 
 PAGES = Path(__file__).parents[2] / "pages"
 
@@ -47,8 +50,8 @@ class Topic(ABC, Generic[R]):
         return []
 
     @abstractmethod
-    def show_form(self) -> None:
-        """Draw the pickers and settings of a new run, ending with `run_button`."""
+    def show_form(self, form: "Form") -> None:
+        """Draw the pickers and settings of a new run, ending with `form.run_button`."""
 
     @abstractmethod
     def show_result(self, result: R, run: Run) -> None:

@@ -28,8 +28,8 @@ def compare(runs: Sequence[Run]) -> None:
             with column:
                 topic = topic_of(run.command)
                 st.header(plain(run.title), anchor=False)
-                finding(result.finding)
-                notes(result.notes)
+                finding(result.finding, run.command)
+                notes(result.notes, run.command)
                 for shown in [] if joint else islice(topic.exhibits(result), 1):
                     exhibit(shown, f"compared.{run.id}")
                 st.code(command_line(run.request()), "bash", wrap_lines=True)

@@ -16,8 +16,8 @@ from dashboard.shell.topics import topic_of
 
 def show_run(run: Run) -> None:
     result = result_of(run)
-    finding(result.finding)
-    notes(result.notes)
+    finding(result.finding, run.command)
+    notes(result.notes, run.command)
     topic_of(run.command).show_result(result, run)
     st.divider()
     _downloads(run, result)

@@ -18,7 +18,7 @@ def test_upload_a_csv_move_the_threshold_and_download_the_flagged_rows(visitor, 
     table = parcels(300).rename(columns={"price": HOSTILE})
     table.loc[17, HOSTILE] = 500
     table.to_csv(tmp_path / "parcels.csv", index=False)
-    visitor.open("anomaly?new=1&run=sample:anomaly").upload("Upload data", tmp_path / "parcels.csv").run()
+    visitor.open("anomaly?new=1").upload("Upload data", tmp_path / "parcels.csv").run()
     before = flagged_count(visitor)
     assert visitor.finding.startswith(f"{before} of 300 rows")
 

@@ -11,6 +11,7 @@ from core import Classifier, load_data, load_model
 from core.models.native import save_native
 from core.runs.run import SAMPLE_RUNS, runs_in
 from core.runs.workspace import Workspace
+from dashboard.shared.remedies import naming_controls
 from dashboard.shell.demo import STEPS
 from dashboard.shell.topics import TOPICS
 from sample_models.rebuild.robustness import MLP
@@ -19,12 +20,13 @@ from tests.support.command import QUICK, as_json
 
 
 def saved(home, name):
-    return Workspace(home).find(f"sample:{name}").result()
+    """A sample's finding, as a page words it."""
+    return naming_controls(Workspace(home).find(f"sample:{name}").result().finding)
 
 
 def test_the_overview_answers_each_question_and_leads_on(visitor, home):
     visitor.open()
-    expect(visitor.page.locator(".finding")).to_have_text([saved(home, topic.commands[0]).finding for topic in TOPICS])
+    expect(visitor.page.locator(".finding")).to_have_text([saved(home, topic.commands[0]) for topic in TOPICS])
     expect(visitor.page.locator(".js-plotly-plot")).to_have_count(4)
     expect(visitor.page.get_by_text(re.compile("Computing on: (?!starting)"))).to_be_visible()
     visitor.click("See the evidence", "link")
@@ -37,7 +39,7 @@ def test_the_overview_answers_each_question_and_leads_on(visitor, home):
 def test_every_tab_of_every_sample_opens(visitor, run):
     topic = next(topic for topic in TOPICS if run.command in topic.commands)
     visitor.open(f"{topic.name}?run={run.id}")
-    assert visitor.finding == run.result().finding
+    assert visitor.finding == naming_controls(run.result().finding, run.command)
     for tab in visitor.page.get_by_role("tablist").first.get_by_role("tab").all():
         tab.click()
         visitor.settle().assert_no_errors()
@@ -48,14 +50,14 @@ def test_the_demo_goes_forward_and_back_and_runs_live(visitor, home):
     visitor.open("demo")
     for number, step in enumerate(STEPS, 1):
         expect(visitor.page.get_by_role("heading", name=step.title)).to_be_visible()
-        expect(visitor.page.locator(".finding")).to_contain_text(saved(home, step.samples[0]).finding)
+        expect(visitor.page.locator(".finding")).to_contain_text(saved(home, step.samples[0]))
         expect(visitor.page.locator(".js-plotly-plot").first).to_be_visible()
         visitor.click("Next" if number < len(STEPS) else "Back")
     expect(visitor.page.get_by_role("heading", name=STEPS[-2].title)).to_be_visible()
     visitor.click("Next").page.get_by_role("button", name="Run again live").click()
     expect(visitor.page.get_by_text("This is a live run.")).to_be_visible()
     expect(visitor.page.get_by_role("button", name="Cancel")).to_have_count(0)
-    expect(visitor.page.locator(".finding")).to_have_text(saved(home, STEPS[-1].samples[0]).finding)
+    expect(visitor.page.locator(".finding")).to_have_text(saved(home, STEPS[-1].samples[0]))
 
 
 @pytest.mark.parametrize("topic", TOPICS, ids=lambda topic: topic.name)

@@ -25,6 +25,11 @@ def test_the_command_counts_the_images_of_each_class(capsys):
     assert (facts["shape"], sum(row["images"] for row in facts["classes"])) == ([1, 28, 28], 2000)
 
 
+def delete_the_upload(visitor):
+    visitor.page.get_by_text("Delete this upload").click()
+    visitor.click("Yes, delete")
+
+
 def test_uploads_are_previewed_mended_and_deleted(visitor, tmp_path):
     images = [tmp_path / name for name in ("2_403.png", "7_1.png")]
     for path in images:
@@ -33,7 +38,7 @@ def test_uploads_are_previewed_mended_and_deleted(visitor, tmp_path):
     visitor.open("robustness?new=1").upload("Upload data", *images)
     assert "2 grey images at the model's size, with labels." in visitor.text
     visitor.page.get_by_text(FOLD, exact=True).click()
-    visitor.settle().click("Delete this upload")
+    delete_the_upload(visitor.settle())
     assert "2 grey images" not in visitor.text
 
     visitor.upload("Upload data", tmp_path / "weights.csv")
@@ -45,4 +50,4 @@ def test_uploads_are_previewed_mended_and_deleted(visitor, tmp_path):
     assert "labels in" in visitor.settle().text
     visitor.page.get_by_text(FOLD, exact=True).click()
     assert "labels in" in visitor.settle().text
-    visitor.click("Delete this upload")
+    delete_the_upload(visitor)

@@ -13,12 +13,16 @@ from tests.models.support import traced
 
 SCRIPT = """
 import streamlit as st
+from core.robustness.request import RobustnessRequest
+from dashboard.shared.widgets.draft import Draft
+from dashboard.shared.widgets.form import Form
 from dashboard.shared.widgets.model_picker import pick_model
 from dashboard.shared.widgets.text import showing_errors
 
+draft = st.session_state.setdefault("draft", Draft("token", entries=st.session_state.get("entries", {})))
 with showing_errors():
     st.session_state["picked"] = None
-    st.session_state["picked"] = pick_model("model")
+    st.session_state["picked"] = pick_model(Form(draft, RobustnessRequest), "model")
 """
 
 
@@ -29,7 +33,7 @@ def uploads(home):
 
 def picker(source):
     app = AppTest.from_string(SCRIPT, default_timeout=60)
-    app.session_state["model"] = source
+    app.session_state["entries"] = {"model": source}
     return app.run()
 
 
@@ -51,7 +55,7 @@ def test_trust_does_not_pass_to_the_next_file(uploads):
     app = picker(uploads[0])
     trust_switches(app)[0].set_value(True).run()
     assert app.session_state["picked"][1].trust
-    app.selectbox("model").set_value(uploads[1]).run()
+    app.selectbox[0].set_value(uploads[1]).run()
     source, options = app.session_state["picked"]
     assert source == uploads[1] and not options.trust
 

@@ -27,7 +27,7 @@ def test_a_run_reads_used_for_a_stolen_model_and_inconclusive_for_an_independent
 
 
 def test_queries_leave_the_page_and_answers_come_back(visitor, tmp_path):
-    visitor.open("ownership?new=1").click("Export queries", "radio").run("Prepare the queries")
+    visitor.open("ownership?new=1").toggle("Export queries").run("Prepare the queries")
     with zipfile.ZipFile(visitor.download("queries.zip")) as archive:
         queries = dict(np.load(io.BytesIO(archive.read("queries.npz"))))
     labels = load_model("sample:ownership/distilled").logits(Dataset(queries["x"]).tensor()).argmax(1)
@@ -48,7 +48,7 @@ def test_the_saved_samples_show_their_evidence(visitor):
 
 
 def test_the_page_makes_a_sealed_split(visitor):
-    visitor.open("ownership?new=1&run=sample:ownership-unfair").click("Make a sealed split", "radio")
+    visitor.open("ownership?new=1&run=sample:ownership-unfair").toggle("Make a sealed split")
     archive = zipfile.ZipFile(visitor.click("Split and seal").download("split.zip"))
     assert sorted(archive.namelist()) == ["private.npz", "public.npz", "seal.json"]
 

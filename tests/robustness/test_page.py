@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from core import RobustnessConfig, assess_robustness, export_onnx, load_model, load_pair
+from dashboard.shared.remedies import naming_controls
 
 
 def metric(visitor, name):
@@ -13,14 +14,14 @@ def metric(visitor, name):
 
 def test_an_uploaded_onnx_model_shows_its_fit_and_the_apis_numbers(visitor, tmp_path):
     export_onnx(load_model("sample:mlp"), tmp_path / "mine.onnx")
-    visitor.open("robustness?run=sample:robustness&new=1")
+    visitor.open("robustness?run=sample:robustness&new=1").click("Start from the defaults")
     assert "is easy to fool" in visitor.finding
     visitor.upload("Upload a model", tmp_path / "mine.onnx").fill("Inputs to score", 1).choose("Effort", "quick").run()
 
     pair = load_pair(tmp_path / "mine.onnx", "sample:fashion-mnist", part="test", limit=1)
     result = assess_robustness(*pair, RobustnessConfig(preset="quick"))
     fit = result.inputs[0].targets[0].fit
-    assert visitor.finding == result.finding
+    assert visitor.finding == naming_controls(result.finding, "robustness")
     assert metric(visitor, "K-S p-value") == f"{fit.ks_p:.2g}"
     assert f"location {fit.location:.4g}, scale {fit.scale:.3g}, shape {fit.shape:.3g}" in visitor.text
     expect(visitor.page.locator(".legendtext", has_text=f"Endpoint {fit.location:.3g}")).to_be_visible()
@@ -49,7 +50,7 @@ def test_budgets_typed_on_the_page_give_the_apis_finding_and_pictures(visitor):
 
 
 def test_a_run_survives_a_page_switch_and_a_reload_and_can_be_cancelled(visitor):
-    visitor.open("robustness?run=sample:robustness&new=1").choose("Effort", "paper")
+    visitor.open("robustness?new=1").choose("Effort", "paper")
     visitor.press("Run")
     progress = visitor.page.get_by_text("Sampling gradients")
     expect(progress).to_contain_text("left")

@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
@@ -126,10 +127,10 @@ class Visitor:
 
     def run(self, label="Run"):
         """Press the button, and wait for the new run's finding or failure."""
-        before = self.page.url
+        before = _run_in(self.page.url)
         self.press(label)
-        self.page.wait_for_url(lambda url: url != before)
-        run_id = self.page.url.rpartition("run=")[2].partition("%2C")[0].partition(",")[0]
+        self.page.wait_for_url(lambda url: _run_in(url) != before)
+        run_id = _run_in(self.page.url)
         done = self.page.get_by_text(f"Run {run_id}").or_(self.page.get_by_text("See the evidence"))
         expect(done.or_(self.page.locator(".problem")).first).to_be_attached()
         return self.settle()
@@ -150,6 +151,10 @@ class Visitor:
     def assert_no_errors(self):
         assert self.page.get_by_test_id("stException").count() == 0
         assert self.errors == []
+
+
+def _run_in(url):
+    return parse_qs(urlsplit(url).query).get("run", [""])[0]
 
 
 def _ending(name):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,63 +16,72 @@ from core.data.entries import stem_of
 from core.data.images.levels import as_floats
 from core.data.images.masks import IGNORE
 from core.data.needs import Needs
-from core.data.options import KIND_FIELDS, NO_LABEL, DataOptions, SourceOptions
+from core.data.options import AS_FOUND, KIND_FIELDS, NO_LABEL, DataOptions, SourceOptions
 from core.data.reading import Reading
 from core.data.sources import find, has_parts, is_table
 from core.data.summary import Summary, column_names, summarise
 from core.data.together import Input
 from dashboard.shared.charts import gallery
 from dashboard.shared.colours import PALETTE
-from dashboard.shared.options import Option, options_of
 from dashboard.shared.session import workspace
-from dashboard.shared.widgets.data_choice import ChosenOptions, ChosenSource, kept_options
+from dashboard.shared.widgets import sources
+from dashboard.shared.widgets.data_choice import ChosenSource
 from dashboard.shared.widgets.figures import plot
-from dashboard.shared.widgets.settings import setting_widget
+from dashboard.shared.widgets.form import Form
 from dashboard.shared.widgets.text import notes, plain
+from dashboard.shared.widgets.uploads import delete_button
 
-_OPTIONS = {option.name: option for option in options_of(DataOptions)}
-_ACROSS = 2
 _FILE_FORMAT = ("decimal", "date_order", "separator", "header_row", "encoding", "sheet")
 _IMAGE_FORMAT = ("image_labels", "pixel_range")
-_LABEL_CHOICES = {"": "(automatic)", NO_LABEL: "(no label)"}
 T = TypeVar("T")
 
 
 def preview(
-    chosen: Sequence[ChosenSource], needs: Needs, readings: tuple[Reading, ...], limit: int | None
-) -> ChosenOptions:
-    """An upload is read at once, so that its faults show before a run. A sample is read only if a fold is open."""
-    shown = {one.key: one.fold.container() for one in chosen if one.fold is not None}
-    for one in chosen:
-        if one.fold is not None:
-            with one.fold:
-                if one.is_upload:
-                    st.button(
-                        "Delete this upload", f"{one.key}.forget", on_click=workspace().forget, args=(Path(one.source),)
-                    )
-                one.keep_own(_own_controls(one, chosen))
-    if folds := [one.fold for one in chosen if one.fold is not None]:
-        with folds[0]:
-            chosen[0].keep_joint(_joint_controls(chosen, readings[0]))
-    inputs = _inputs(chosen, limit)
-    summaries = _ask(_summaries, tuple(inputs.values()), needs, readings)
-    for one, summary in zip(inputs, summaries, strict=True):
-        if one.key in shown:
-            with shown[one.key]:
-                _show(one.key, summary)
-        if one.is_upload and one.headline is not None:
+    form: Form, chosen: Sequence[ChosenSource], needs: Needs, readings: tuple[Reading, ...], limit: int | None
+) -> dict[str, Summary]:
+    """The visitor's file is read at once, so that its faults show before a run. A sample only for a preview."""
+    first, readable = chosen[0], [one for one in chosen if one.headline is not None]
+    places = {one: one.fold.container() for one in readable if one.fold is not None}
+    own = {one: _own_controls(form, one, first) for one in chosen}
+    inputs = {one: Input(one.source, own[first].overridden(own[one]), one.part, limit) for one in readable}
+    joint = AS_FOUND
+    with form.checking(first.name):
+        joint = _joint_controls(form, first, inputs, readings[0])
+    shared = joint.overridden(own[first])
+    form.give_settings(shared)
+    sources.note_options(first.source, shared)
+    for one in chosen[1:]:
+        form.give_settings(own[one], one.name)
+    inputs = {one: replace(given, options=shared.overridden(own[one])) for one, given in inputs.items()}
+    summaries = _read(form, inputs, needs, readings)
+    for one, summary in summaries.items():
+        if one.shows_preview:
+            with places[one]:
+                _show(form.draft.key(one.name), summary)
+        if sources.is_own(one.source) and one.headline is not None:
             one.headline.caption(plain(summary.sentence))
-    return kept_options(chosen)
+        if summary.length < one.fewest:
+            form.refuse(one.name, f"A run needs at least {one.fewest} examples here, and this has {summary.length}.")
+    for one in places:
+        if Path(one.source) in workspace().uploads("data") and one.fold is not None:
+            with one.fold:
+                delete_button(Path(one.source), "Delete this upload", form.draft.key(one.name), form.draft.forget)
+    return {one.name: summary for one, summary in summaries.items()}
 
 
-def _inputs(chosen: Sequence[ChosenSource], limit: int | None = None) -> dict[ChosenSource, Input]:
-    """The sources that can be read now, with the options that the run will have for them."""
-    shared = kept_options(chosen).shared
-    return {
-        one: Input(one.source, shared.overridden(one.own_options), one.part, limit)
-        for one in chosen
-        if one.headline is not None
-    }
+def _read(
+    form: Form, inputs: dict[ChosenSource, Input], needs: Needs, readings: tuple[Reading, ...]
+) -> dict[ChosenSource, Summary]:
+    """A fault is shown beside the first source with which the reading fails."""
+    try:
+        return dict(zip(inputs, _ask(_summaries, tuple(inputs.values()), needs, readings), strict=True))
+    except InputError:
+        for count, one in enumerate(inputs, 1):
+            with form.checking(one.name):
+                _ask(_summaries, tuple(inputs.values())[:count], needs, readings)
+                continue
+            break
+    return {}
 
 
 def _summaries(inputs: tuple[Input, ...], needs: Needs, readings: tuple[Reading, ...]) -> list[Summary]:
@@ -94,61 +104,56 @@ def _ask(question: Callable[..., T], *arguments: Any) -> T:
     return answer
 
 
-@st.cache_data(max_entries=64, show_spinner="Reading the data")
+@st.cache_data(max_entries=64, ttl=600, show_spinner="Reading the data")
 def _outcome(key: str, _work: Callable[[], Any]) -> Any:
-    """Uploads are stored under a hash of their contents, so the name is enough to cache by. Refusals are cached too."""
+    """Refusals are cached too. Uploads never change under their name, but a file from the command line can."""
     try:
         return _work()
     except InputError as error:
-        if " --" in str(error):
-            return InputError(f"{error} On this page, that is under Preview and reading options.")
-        return error
+        return InputError(str(error))
 
 
-def _own_controls(one: ChosenSource, chosen: Sequence[ChosenSource]) -> SourceOptions:
-    if one is not chosen[0]:
-        st.caption("What is left automatic here follows the first source.")
-    try:
-        table, parts = _ask(_form, one.source, _inputs(chosen)[one].options.encoding)
-        names = [*_FILE_FORMAT] if table else [*_IMAGE_FORMAT, "encoding"]
-    except InputError:
-        # Such as images whose index has an unclear encoding. The preview reports it.
-        names, parts = [*_IMAGE_FORMAT, "encoding"], False
-    if parts:
-        names.insert(0, "part")
-    return SourceOptions(**_grid(names, lambda option: setting_widget(option, one.key)))
+def _own_controls(form: Form, one: ChosenSource, first: ChosenSource) -> DataOptions:
+    """How one source was saved."""
+    if one.fold is None:
+        return AS_FOUND
+    inner = form.nested(SourceOptions, f"{one.name}.{one.source}", one.opened_options)
+    with one.fold:
+        if one is not first:
+            st.caption("What is left automatic here follows the first source.")
+        try:
+            encoding = form.draft.entries.get(f"{one.name}.{one.source}.encoding", one.opened_options.encoding)
+            table, parts = _ask(_form, one.source, encoding or None)
+            names = [*_FILE_FORMAT] if table else [*_IMAGE_FORMAT, "encoding"]
+        except InputError:
+            # Such as images whose index has an unclear encoding. The preview reports it.
+            names, parts = [*_IMAGE_FORMAT, "encoding"], False
+        if parts:
+            names.insert(0, "part")
+        inner.row(*dict.fromkeys([*names, *inner.set_on_opening()]))
+    return AS_FOUND.overridden(inner.read(SourceOptions))
 
 
-def _joint_controls(chosen: Sequence[ChosenSource], reading: Reading) -> DataOptions:
-    """The format comes first, since it decides what the columns are."""
-    key, inputs = chosen[0].key, list(_inputs(chosen).values())
-    if not _ask(_form, inputs[0].source, inputs[0].options.encoding)[0]:
-        return DataOptions(**_grid(["image_size"], lambda option: setting_widget(option, key)))
-    columns = [name for one in inputs for name in _ask(column_names, one.source, one.options, reading)]
-    choose = partial(_choose_columns, key=key, columns=list(dict.fromkeys(columns)))
-    return DataOptions(**_grid(["label", *KIND_FIELDS.values()], choose))
-
-
-def _grid(names: list[str], widget: Callable[[Option], Any]) -> dict[str, Any]:
-    values = {}
-    for start in range(0, len(names), _ACROSS):
-        for name, place in zip(names[start:], st.columns(_ACROSS, vertical_alignment="bottom"), strict=False):
-            with place:
-                values[name] = widget(_OPTIONS[name])
-    return values
-
-
-def _choose_columns(option: Option, key: str, columns: list[str]) -> Any:
-    common: dict[str, Any] = {
-        "key": f"{key}.{option.name}",
-        "help": option.field.description,
-        "persist_state": "session",
-    }
-    if option.many:
-        return st.multiselect(option.title, columns, placeholder="automatic", **common)
-    # With None among its choices, a select box would be cleared by the Escape key.
-    choices = list(dict.fromkeys([*_LABEL_CHOICES, *columns]))
-    return st.selectbox(option.title, choices, 0, lambda name: _LABEL_CHOICES.get(name, name), **common) or None
+def _joint_controls(
+    form: Form, first: ChosenSource, inputs: dict[ChosenSource, Input], reading: Reading
+) -> DataOptions:
+    """What the columns mean and the size of images. They stand with the first source, and hold for all."""
+    if first.fold is None:
+        return AS_FOUND
+    inner = form.nested(DataOptions, f"{first.name}.{first.source}.joint", first.opened_options)
+    with first.fold:
+        if _ask(_form, first.source, inputs[first].options.encoding)[0]:
+            found = [_ask(column_names, one.source, one.options, reading) for one in inputs.values()]
+            columns = {name: name for names in found for name in names}
+            special: dict[str, Any] = {
+                name: {"titles": columns, "placeholder": "automatic"} for name in KIND_FIELDS.values()
+            }
+            inner.row("label", *special, label={"titles": {NO_LABEL: "(no label)", **columns}}, **special)
+        else:
+            inner.row("image_size")
+        further = [name for name in inner.set_on_opening() if name not in {*inner.values, *SourceOptions.model_fields}]
+        inner.row(*further)
+    return inner.read(DataOptions)
 
 
 def _show(key: str, summary: Summary) -> None:

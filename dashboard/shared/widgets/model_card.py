@@ -34,6 +34,19 @@ def show_card(source: str, options: ModelOptions, data: ChosenData | None) -> No
                 st.dataframe(card.layers, height=240)
 
 
+def class_names(source: str, options: ModelOptions, data: ChosenData) -> tuple[str, ...]:
+    """What a run on these data will call the model's classes."""
+    return _class_names(source, options.model_dump_json(), data[0], data[1].model_dump_json())
+
+
+@st.cache_data(max_entries=32, show_spinner="Reading the model")
+def _class_names(source: str, options: str, data: str, data_options: str) -> tuple[str, ...]:
+    from core.models.pairing import load_pair
+
+    parsed = ModelOptions.model_validate_json(options), DataOptions.model_validate_json(data_options)
+    return load_pair(source, data, *parsed, part="test", limit=1)[0].class_names
+
+
 def _show_predictions(card: "ModelCard", images: np.ndarray | None) -> None:
     if images is None:
         if card.predictions:

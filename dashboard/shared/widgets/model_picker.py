@@ -1,6 +1,5 @@
 """Choosing models: samples, the visitor's uploads, what their runs made, or a name on the hub."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -11,12 +10,13 @@ from core.base.errors import InputError
 from core.base.files import SAMPLE_PREFIX
 from core.models.options import AS_SAVED, HUB_PREFIX, ModelOptions
 from core.models.sources import format_of, hub_name, is_native_classifier, model_files, sample_classifiers
-from dashboard.shared.options import build, options_of
+from dashboard.shared.names import run_names
+from dashboard.shared.remedies import MODEL_FOLD
 from dashboard.shared.session import may_trust, workspace
+from dashboard.shared.widgets import sources
+from dashboard.shared.widgets.form import Form
 from dashboard.shared.widgets.model_card import ChosenData, show_card
-from dashboard.shared.widgets.settings import setting_widget
-from dashboard.shared.widgets.text import showing_errors
-from dashboard.shared.widgets.uploads import upload
+from dashboard.shared.widgets.uploads import upload, upload_titles
 
 _HUB_EXAMPLE = f"{HUB_PREFIX}resnet18.a1_in1k"
 _CHOICE_HELP = f"A sample, an upload, or a model that one of your runs made. Or type a timm name, as in {_HUB_EXAMPLE}."
@@ -26,109 +26,132 @@ _samples = cache(sample_classifiers)
 
 
 def pick_model(
-    key: str, *, default: str = f"{SAMPLE_PREFIX}cnn", data: ChosenData | None = None, label: str = "Model"
+    form: Form,
+    name: str,
+    *,
+    default: str = f"{SAMPLE_PREFIX}cnn",
+    data: ChosenData | None = None,
+    label: str = "Model",
+    role: sources.Role | None = None,
 ) -> tuple[str, ModelOptions]:
-    """A source for `load_model`, and its options. With `data`, the card shows how the model does on them."""
-    place = st.container()
-    arrived = _upload("Upload a model", key)
-    choices = _choices({})
-    st.session_state[key] = arrived[0] if arrived else st.session_state.get(key) or default
-    source = place.selectbox(label, choices, **_listing(key, choices))
+    """The model that the request calls `name`, and its options. With `data`, the card shows how it does on them."""
+    place = st.container(gap="xsmall")
+    if arrived := _upload(form, "Upload a model", name):
+        form.draft.replace(name, arrived[0])
+    opened, usual = sources.opened_sources(form, name), sources.usual(form, name, role)
+    choices = sources.also_listing(_choices({}), [*opened, usual])
+    start = next(iter(opened), usual if usual in choices or hub_name(usual) else default)
+    with place:
+        source = form.draft.select(name, label, choices, start, help=_CHOICE_HELP, accept_new_options=True)
+        form.leave_room(name, label)
     _require_offered([source], choices)
-    return source, _details(key, [source], choices, data, opened=bool(arrived))
+    form.give(**{name: source})
+    sources.note_choice(form, role, source, changed=source != start)
+    return source, _details(form, name, [source], opened, choices, data, open_card=bool(arrived))
 
 
 def pick_models(
-    key: str,
-    *,
+    form: Form,
+    name: str,
+    *further: str,
     default: Sequence[str] = (),
     data: ChosenData | None = None,
     label: str = "Models",
     also: Mapping[str, str] | None = None,
+    arrived: Sequence[str] = (),
+    role: sources.Role | None = None,
 ) -> tuple[tuple[str, ...], ModelOptions]:
-    """Several models, which share their options. `also` adds sources that are not models, with their labels."""
-    place = st.container()
-    arrived = _upload("Upload models", key)
-    choices = _choices(also or {})
-    kept = list(st.session_state.get(key, default))
-    # Someone who uploads their own models no longer wants the samples that were there to begin with.
-    st.session_state[key] = list(dict.fromkeys([*([] if arrived and kept == list(default) else kept), *arrived]))
-    sources = place.multiselect(label, choices, **_listing(key, choices))
-    _require_offered(sources, choices)
-    models = [source for source in sources if source not in (also or {})]
-    return tuple(sources), _details(key, models, choices, data, opened=False)
+    """Several models, which share their options.
+
+    further: more of the request's options, whose models are listed together with those of `name`.
+    also: sources that are not models, with their labels. `arrived` are those of them that were just uploaded.
+    """
+    place, entry = st.container(gap="xsmall"), f"{name}.several"
+    opened, usual = sources.opened_sources(form, name, *further), sources.usual(form, entry, role)
+    start = opened or ([usual] if sources.is_own(usual) else default)
+    if arrived := [*arrived, *_upload(form, "Upload models", entry)]:
+        form.draft.replace(entry, _with_newcomers(form.draft.entries.get(entry), start, arrived))
+    choices = sources.also_listing(_choices(also or {}), [*opened, usual])
+    with place:
+        chosen = form.draft.select_many(entry, label, choices, start, help=_CHOICE_HELP, accept_new_options=True)
+        form.leave_room(name, label)
+    _require_offered(chosen, choices)
+    form.give(**{name: chosen})
+    if chosen:
+        sources.note_choice(form, role, chosen[0], changed=False)
+    models = [source for source in chosen if source not in (also or {})]
+    return chosen, _details(form, name, models, opened, choices, data, open_card=False)
 
 
-def _upload(label: str, key: str) -> list[str]:
-    stored = upload(label, "models", f"{key}.upload", help=_UPLOAD_HELP)
+def _with_newcomers(entered: Sequence[str] | None, start: Sequence[str], arrived: Sequence[str]) -> tuple[str, ...]:
+    """A newcomer replaces a file of its name, and the samples that were there to begin with."""
+    kept = [source for source in start if not source.startswith(SAMPLE_PREFIX)] if entered is None else entered
+    replaced = {Path(source).name for source in arrived}
+    return (*(source for source in kept if Path(source).name not in replaced), *arrived)
+
+
+def _upload(form: Form, label: str, entry: str) -> list[str]:
+    stored = upload(label, "models", form.draft.key(entry), help=_UPLOAD_HELP)
     return [str(file) for file in model_files(stored)] if stored else []
 
 
 def _choices(also: Mapping[str, str]) -> dict[str, str]:
     """Source -> label. The labels differ, because Streamlit tells options apart by them."""
-    found = [
-        (str(file), f"Yours: {file.name}") for stored in workspace().uploads("models") for file in model_files(stored)
-    ]
-    found += [(str(file), f"{file.stem}, from {run.title}") for run in workspace().runs() for file in _made(run.files)]
-    found += [(source, f"Sample: {source.removeprefix(SAMPLE_PREFIX)}") for source in _samples()]
-    choices: dict[str, str] = {}
-    # Oldest first, so that a newcomer of the same name does not change an older one's label.
-    for source, label in reversed([*found, (_HUB_EXAMPLE, _HUB_EXAMPLE), *also.items()]):
-        twins = sum(other == label or other.startswith(f"{label} (") for other in choices.values())
-        choices[source] = f"{label} ({twins + 1})" if twins else label
-    return dict(reversed(choices.items()))
+    choices = upload_titles([file for stored in workspace().uploads("models") for file in model_files(stored)])
+    made = {run: files for run in workspace().runs() if (files := _made(run.files))}
+    for run, name in run_names(list(made)).items():
+        choices |= {str(file): f"{file.stem}, from {name}" for file in made[run]}
+    choices |= {source: f"Sample: {source.removeprefix(SAMPLE_PREFIX)}" for source in _samples()}
+    return {**choices, _HUB_EXAMPLE: _HUB_EXAMPLE, **also}
 
 
 def _made(files: list[Path]) -> list[Path]:
     return [file for file in files if is_native_classifier(file)]
 
 
-def _listing(key: str, choices: dict[str, str]) -> dict:
-    return {
-        "key": key,
-        "format_func": lambda source: choices.get(source, source),
-        "help": _CHOICE_HELP,
-        "accept_new_options": True,
-        "persist_state": "session",
-    }
-
-
-def _require_offered(sources: Sequence[str], choices: Mapping[str, str]) -> None:
+def _require_offered(chosen: Sequence[str], choices: Mapping[str, str]) -> None:
     """What is typed may only name a model on the hub, never a path on the server."""
-    if not all(source in choices or hub_name(source) for source in sources):
+    if not all(source in choices or hub_name(source) for source in chosen):
         raise InputError(f"Choose a model from the list, or type a timm name such as {_HUB_EXAMPLE}.")
 
 
 def _details(
-    key: str, sources: Sequence[str], choices: Mapping[str, str], data: ChosenData | None, *, opened: bool
+    form: Form,
+    name: str,
+    models: Sequence[str],
+    opened: Sequence[str],
+    choices: Mapping[str, str],
+    data: ChosenData | None,
+    *,
+    open_card: bool,
 ) -> ModelOptions:
     """The options of uploaded files, and the card. Samples and hub models know their own preprocessing."""
-    files = [source for source in sources if not source.startswith(SAMPLE_PREFIX) and not hub_name(source)]
-    options = _options(key, files) if files else AS_SAVED
-    if opened:
-        st.session_state[f"{key}.card"] = True
-    if sources and st.toggle(
-        "Model card", key=f"{key}.card", help="Its layers and classes, and how it does on the data."
-    ):
-        shown = sources[0]
-        if len(sources) > 1:
-            shown = st.selectbox("Card of", sources, format_func=lambda source: choices.get(source, source))
-        show_card(shown, options, data)
+    files = [source for source in models if sources.is_own(source)]
+    # Settings, and trust above all, belong to these very files and must not pass to the next that is chosen.
+    if set(files) <= set(opened):
+        start = form.opened_settings(ModelOptions)
     else:
-        for file in files:
-            with showing_errors():
-                format_of(Path(file))
+        start = sources.usual_options(form, repr(files), AS_SAVED)
+    options = _options(form, name, files, start) if files else AS_SAVED
+    form.give_settings(options)
+    for file in files:
+        with form.checking(name):
+            format_of(Path(file))
+    if open_card:
+        form.draft.replace(f"{name}.card", True)
+    hint = "Its layers and classes, and how it does on the data."
+    if models and form.draft.toggle(f"{name}.card", "Model card", False, help=hint) and form.is_sound:
+        shown = models[0]
+        if len(models) > 1:
+            shown = st.selectbox("Card of", models, format_func=lambda source: choices.get(source, source))
+        show_card(shown, options, data)
     return options
 
 
-def _options(key: str, files: Sequence[str]) -> ModelOptions:
-    # Settings, and trust above all, belong to these very files and must not pass to the next that is chosen.
-    own_key = f"{key}.{hashlib.sha256(repr(files).encode()).hexdigest()[:12]}"
-    offered = [option for option in options_of(ModelOptions) if option.name != "trust" or may_trust()]
-    values = {}
-    with st.expander("Architecture and preprocessing", type="compact"):
-        for start in range(0, len(offered), 2):
-            for option, column in zip(offered[start:], st.columns(2, vertical_alignment="bottom"), strict=False):
-                with column:
-                    values[option.name] = setting_widget(option, own_key)
-    return build(ModelOptions, values)
+def _options(form: Form, name: str, files: Sequence[str], start: ModelOptions) -> ModelOptions:
+    inner = form.nested(ModelOptions, f"{name}.{files}", start)
+    with st.expander(MODEL_FOLD, type="compact"):
+        inner.row(*(option for option in inner.options if option != "trust" or may_trust()))
+    options = inner.read(ModelOptions)
+    sources.note_options(repr(files), options)
+    return options

@@ -1,6 +1,6 @@
 """Starting a run, watching it, and loading its result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import plotly.graph_objects as go
@@ -14,17 +14,6 @@ from dashboard.shared.session import job_queue, workspace
 from dashboard.shared.widgets.figures import plot
 from dashboard.shared.widgets.text import plain, problem
 from dashboard.shared.wording import progress_line
-
-FOLD_FORM = "fold-form"
-"""Set in the session when a run starts, for the page to put its form away."""
-
-
-def run_button(*requests: Request, label: str = "Run", disabled: bool = False) -> None:
-    """Starts the requests, and shows them (side by side, if several). Disabled while there are none."""
-    if st.button(label, type="primary", icon=":material/play_arrow:", disabled=disabled or not requests):
-        st.query_params["run"] = ",".join(submit(request).id for request in requests)
-        st.session_state[FOLD_FORM] = True
-        st.rerun()
 
 
 def submit(request: Request) -> Run:
@@ -42,17 +31,21 @@ def _loaded(folder: Path, revision: int) -> Result:
     return Run(folder).result()
 
 
-def ready(runs: Sequence[Run]) -> bool:
-    """Whether all these runs have a result. If not, show where the others stand."""
+def ready(runs: Sequence[Run], edit: Callable[[Run], None] | None = None) -> bool:
+    """Whether all these runs have a result. If not, show where the others stand. `edit` opens one in a form."""
     statuses = {run: run.status() for run in runs}
     for run, status in statuses.items():
         if status.active:
             _watch(run)
             _live_curves(run)
         elif status.state != "done":
-            problem(f"{run.title}: {status.message or 'the run was cancelled.'}")
-            again = "Parts that had finished are kept."
-            st.button("Resume", f"resume.{run.id}", again, on_click=job_queue().submit, args=(run,))
+            problem(f"{run.title}: {status.message or 'the run was cancelled.'}", run.command)
+            with st.container(horizontal=True):
+                if not status.bad_input:
+                    again = "Parts that had finished are kept."
+                    st.button("Resume", f"resume.{run.id}", again, on_click=job_queue().submit, args=(run,))
+                if edit:
+                    st.button("Edit", f"edit.{run.id}", "Open it as a new run.", on_click=edit, args=(run,))
     return all(status.state == "done" for status in statuses.values())
 
 

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 import streamlit as st
 from pydantic import ValidationError
 
-from core.base.errors import InputError, explain
+from core.base.errors import InputError
+from dashboard.shared.remedies import explain_on_page, naming_controls
 
 _JOINER = "\u2060"
 
@@ -20,23 +21,28 @@ def plain(text: object) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", unlinked)
 
 
-def finding(text: str) -> None:
-    st.html(f'<p class="finding">{html.escape(text)}</p>')
+def finding(text: str, command: str = "") -> None:
+    """Here and below, a flag becomes the name of its control in the form of `command`."""
+    st.html(f'<p class="finding">{_worded(text, command)}</p>')
 
 
-def notes(texts: Iterable[str]) -> None:
-    if items := "".join(f"<li>{html.escape(text)}</li>" for text in texts):
+def notes(texts: Iterable[str], command: str = "") -> None:
+    if items := "".join(f"<li>{_worded(text, command)}</li>" for text in texts):
         st.html(f'<ul class="notes">{items}</ul>')
 
 
-def problem(text: str) -> None:
-    st.html(f'<p class="problem" role="alert">{html.escape(text)}</p>')
+def problem(text: str, command: str = "") -> None:
+    st.html(f'<p class="problem" role="alert">{_worded(text, command)}</p>')
 
 
 @contextmanager
-def showing_errors() -> Iterator[None]:
+def showing_errors(command: str = "") -> Iterator[None]:
     """Bad input, or a full disk, ends the block with one message. The rest of the page is still drawn."""
     try:
         yield
     except (InputError, ValidationError, OSError, MemoryError) as error:
-        problem(explain(error))
+        problem(explain_on_page(error), command)
+
+
+def _worded(text: str, command: str) -> str:
+    return html.escape(naming_controls(text, command))

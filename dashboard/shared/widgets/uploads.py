@@ -1,14 +1,16 @@
 """Uploads are stored at once, because Streamlit forgets them on a page switch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime
 from pathlib import Path
 
 import streamlit as st
 
 from core.base.errors import InputError
 from core.runs.workspace import UploadKind
+from dashboard.shared.names import dated_apart
 from dashboard.shared.session import workspace
-from dashboard.shared.widgets.text import showing_errors
+from dashboard.shared.widgets.text import plain, showing_errors
 
 
 def upload(
@@ -18,6 +20,7 @@ def upload(
 
     Call it before the widget that lists `workspace().uploads(kind)`, to select the newcomer there.
     """
+    key = f"upload.{key}"
     round_ = st.session_state.get(f"{key}.round", 0)
     files = st.file_uploader(label, types, accept_multiple_files=True, key=f"{key}.{round_}", help=help)
     if files:
@@ -29,6 +32,38 @@ def upload(
             st.session_state[f"{key}.round"] = round_ + 1
             st.rerun()
     return st.session_state.pop(f"{key}.stored", None)
+
+
+def delete_button(upload: Path, label: str, key: str, then: Callable[[str], None] = lambda source: None) -> None:
+    """It asks first. `then` is told which source is gone."""
+
+    def delete() -> None:
+        # Another tab may have been first.
+        if upload.exists():
+            workspace().forget(upload)
+        then(str(upload))
+
+    with st.popover(label, key=f"ask.{key}.{upload}"):
+        st.markdown(
+            plain(f"Delete {upload_name(upload)} for good? Runs on it keep their results, but cannot be repeated.")
+        )
+        st.button("Yes, delete", f"delete.{key}.{upload}", type="primary", on_click=delete)
+
+
+def uploaded_files(stored: Path) -> list[Path]:
+    return sorted(stored.iterdir()) if stored.is_dir() else [stored]
+
+
+def other_uploads(suffixes: Sequence[str]) -> list[Path]:
+    """The uploaded files with these endings that are neither data nor models."""
+    files = (file for stored in workspace().uploads("other") for file in uploaded_files(stored))
+    return [file for file in files if file.suffix.lower() in suffixes]
+
+
+def upload_titles(uploads: Sequence[Path], word: str = "Yours") -> dict[str, str]:
+    """By source, how a picker lists uploads. Those of one name are told apart by when they came."""
+    names = {str(path): f"{word}: {upload_name(path)}" for path in uploads}
+    return dated_apart(names, {str(path): datetime.fromtimestamp(path.stat().st_mtime) for path in uploads})
 
 
 def upload_name(path: Path) -> str:

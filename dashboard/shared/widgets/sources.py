@@ -1,0 +1,71 @@
+"""What the pickers of data, models and other files share: where each starts, and what it may offer."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import streamlit as st
+
+from core.base.files import SAMPLE_PREFIX
+from core.base.settings import Settings
+from dashboard.shared.widgets.form import Form
+
+Role = Literal["model", "data"]
+"""A picker with a role starts on what the visitor last chose in that role, on any page."""
+S = TypeVar("S", bound=Settings)
+
+GONE = "That file is no longer there. Choose another, or upload it again."
+
+
+def opened_sources(form: Form, *names: str) -> list[str]:
+    """The opened request's sources of these names. Paths that were relative to where it started are made absolute."""
+    sources: list[str] = []
+    for name in names:
+        value = form.opened(name) or ()
+        sources += [value] if isinstance(value, str) else value
+    if form.draft.run is None:
+        return sources
+    paths = [form.draft.run.started_in / Path(source).expanduser() for source in sources]
+    return [str(path.absolute()) if path.exists() else source for source, path in zip(sources, paths, strict=True)]
+
+
+def is_own(source: str) -> bool:
+    """Whether a source is one of the visitor's files, and not a sample or a name to download."""
+    return Path(source).is_absolute()
+
+
+def also_listing(titles: Mapping[str, str], sources: Iterable[str]) -> dict[str, str]:
+    """`titles`, and those of a run's `sources` that they lack, such as files named on the command line."""
+    further = {}
+    for source in sources:
+        if source.startswith(SAMPLE_PREFIX):
+            further[source] = f"Sample: {source.removeprefix(SAMPLE_PREFIX)}"
+        elif is_own(source) and Path(source).exists():
+            further[source] = f"{Path(source).name}, in {Path(source).parent}"
+    return {source: title for source, title in further.items() if source not in titles} | dict(titles)
+
+
+def has_usual_files() -> bool:
+    return any(is_own(st.session_state.get(f"usual.{role}", "")) for role in ("model", "data"))
+
+
+def usual(form: Form, entry: str, role: Role | None) -> str:
+    """What the visitor had last chosen in a role when this picker was first drawn, or ""."""
+    return form.draft.pinned(f"{entry}.usual", st.session_state.get(f"usual.{role}", ""))
+
+
+def note_choice(form: Form, role: Role | None, source: str, *, changed: bool) -> None:
+    if role and source and (changed or is_own(source)):
+        st.session_state[f"usual.{role}"] = source
+    if role and is_own(source):
+        form.use_own_files()
+
+
+def usual_options(form: Form, source: str, default: S) -> S:
+    """The options that the visitor last gave a source on another page."""
+    key = f"usual.{type(default).__name__}.{source}"
+    return form.draft.pinned(key, st.session_state.get(key, default))
+
+
+def note_options(source: str, options: Settings) -> None:
+    st.session_state[f"usual.{type(options).__name__}.{source}"] = options
