@@ -56,7 +56,8 @@ class _Recorder(TorchDispatchMode):
 
     def _record(self, func: Any, args: tuple, kwargs: dict) -> Any:
         memory, name = self.memory, func.overloadpacket.__name__
-        if func.is_view or name in _VIEWS or name in _SHAPE_ONLY:
+        # A proof is about numbers, so an imputer's test for gaps has a fixed answer.
+        if func.is_view or name in _VIEWS or name in _SHAPE_ONLY or name == "isnan":
             return func(*args, **kwargs)
         varying = [tensor for tensor in _tensors([args, list(kwargs.values())]) if memory.varies(tensor)]
         random = torch.Tag.nondeterministic_seeded in func.tags and "attention" not in name
@@ -133,6 +134,8 @@ class _Exits(TorchFunctionMode):
 
 def capture(model: Classifier) -> Graph:
     """The model's graph, up to the last values that rank the classes as its logits do. Raises NoProof."""
+    if not model.has_gradients:
+        raise NoProof("The model runs in onnxruntime, whose steps a proof cannot follow.")
     probes = _probes(model)
     try:
         # Gradients stay on because some operations otherwise take shortcuts that the recorder does not see.

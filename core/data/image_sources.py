@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from core.data.arrays.array_set import ArraySet
+from core.data.crop import Size
 from core.data.dataset import Dataset
 from core.data.images.image_set import ImageSet
-from core.data.images.pixels import Frame, Size, is_resizing_note
+from core.data.images.pixels import Frame, is_resizing_note
 from core.data.images.raw import RawImages, framed, settle_values
 from core.data.needs import ANYTHING, Needs
 from core.data.options import DataOptions, Part

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from core.base.errors import InputError
 from core.base.files import locate
+from core.data.crop import Crop
 from core.data.dataset import Dataset
 from core.data.images.image_set import ImageSet
 from core.data.images.originals import Originals
@@ -22,7 +23,7 @@ def load_data(
     *,
     part: Part | None = None,
     shape: tuple[int, ...] | None = None,
-    crop: float | None = None,
+    crop: Crop | float | None = None,
     max_side: int | None = None,
     limit: int | None = None,
     reading: Reading = UNSETTLED,
@@ -32,11 +33,13 @@ def load_data(
     part: which to prefer of a source's train and test parts. `options.part` overrules it.
     shape: the (C, H, W) or (D,) that a model takes. For (D,), images stay images, of D values each.
     crop: when resizing, keep this share of the shorter side around the centre, instead of stretching.
+        A model's own way is its `crop`.
     max_side: without a `shape`, shrink images whose longer side is more than this.
     limit: read the first so many examples, or evenly spaced ones if they are in order of class.
     reading: that of earlier data, or of a result, a model, a detector or a seal, to read this source alike.
     """
     found = find(source, options)
+    crop = None if crop is None else Crop.model_validate(crop)
     needs = Needs(shape, crop, max_side, one_numbering=bool(reading.class_names or reading.mask_names))
     (data,) = read_datasets([Input(found, options, part, limit)], needs, reading)
     has_own_size = not (shape or max_side or options.image_size or reading.image_shape)

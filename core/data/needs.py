@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from core.data.crop import Crop
+
 if TYPE_CHECKING:
     from core.data.tables.table import Column
 
@@ -16,8 +18,8 @@ def _only_numbers(column: "Column") -> str:
 class Needs:
     shape: tuple[int, ...] | None = None
     """The (C, H, W) or (D,) that a model takes. For (D,), images stay images, of D values each."""
-    crop: float | None = None
-    """When resizing, keep this share of the shorter side around the centre, instead of stretching."""
+    crop: Crop | None = None
+    """How images are brought to that `shape`. Without it they are stretched."""
     max_side: int | None = None
     """Without a `shape`, shrink images whose longer side is more than this."""
     sized_by_model: bool = False

@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import Field
 
 from core.base.settings import Settings
+from core.data.crop import Crop
 from core.data.options import DateOrder, Decimal, Kind, SourceOptions
 
 Storage = Literal["8-bit", "deep", "float"]
@@ -48,7 +49,7 @@ class Reading(Settings):
     """In the order of their numbers. Empty where the labels are 0, 1, 2 and so on."""
     image_shape: tuple[int, int, int] | None = None
     """(C, H, W)."""
-    crop: float | None = None
+    crop: Crop | None = None
     stated_size: int | None = None
     """The side that the user asked for, which no method shrinks."""
     pixel_ranges: PixelRanges = Field(default_factory=dict)

@@ -57,6 +57,10 @@ def named_outputs(result: Any, name: str = "") -> dict[str, Tensor]:
     return outputs
 
 
+class PredictionsOnly(nn.Module):
+    """The base of networks that compute outside PyTorch, and so have no gradients."""
+
+
 class Adapter(nn.Module):
     """Reshapes inputs to `fed`, and turns the network's output into logits (N, K), K ≥ 2."""
 

@@ -39,11 +39,12 @@ def assemble(
         scores, remarks = settle_output(adapter, x)
     notes = [*notes, *remarks]
     classes = max(2, scores.shape[1])
-    names = class_names if len(class_names) == classes else [str(number) for number in range(classes)]
+    names = [str(number) for number in range(classes)]
     as_fed = Preprocessing(channels_last=intake.channels_last)
-    return Classifier(
+    model = Classifier(
         adapter, intake.shape, names, notes=notes, preprocessing=as_fed, preprocessing_known=False, origin=origin
-    ).eval()
+    )
+    return model.eval().named(class_names)
 
 
 def _needs_own_input(network: nn.Module, x: Tensor) -> bool:

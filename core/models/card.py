@@ -12,9 +12,11 @@ from torch import Tensor, nn
 from core.data.dataset import Dataset
 from core.models.check import examples_to_check
 from core.models.classifier import Classifier
+from core.models.pretrained.names import is_photographs
 from core.models.shapes import spell
 
 _PREDICTIONS = 5
+_PHOTOGRAPHS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,22 @@ class ModelCard:
     accuracy: float | None
     notes: tuple[str, ...]
     warning: str
+    caveat: str
+    outputs: list[dict[str, Any]]
+    """Each has `output` and `class`. With labels, only those that occur, with `accuracy` and `mostly_answered`."""
+    has_gradients: bool
+    resizing: str
 
     def facts(self) -> dict[str, str]:
-        names = ", ".join(self.class_names[:10])
+        names = ", ".join(
+            name if name == str(output) else f"{name}={output}" for output, name in enumerate(self.class_names[:10])
+        )
         if len(self.class_names) > 10:
             names += ", …"
         size = f"{self.parameters:,} parameters"
-        if self.layers:
+        if not self.has_gradients:
+            size = f"{len(self.layers):,} steps, without gradients"
+        elif self.layers:
             size += f" in {len(self.layers):,} layers"
         is_images = len(self.input_shape) > 1
         facts = {
@@ -50,6 +61,8 @@ class ModelCard:
             "Preprocessing": self.preprocessing,
             "Classes": f"{len(self.class_names):,} ({names})",
         }
+        if self.resizing:
+            facts["Resizing"] = self.resizing
         if self.accuracy is not None:
             facts["Accuracy"] = f"{self.accuracy:.2%} on {self.examples:,} labelled examples"
         return facts
@@ -57,7 +70,10 @@ class ModelCard:
 
 def model_card(model: Classifier, data: Dataset | None = None, seconds: float = math.inf) -> ModelCard:
     """`data` must be matched to the model, as `load_pair` gives it. Measuring accuracy stops after `seconds`."""
-    right = np.empty(0) if data is None or data.y is None else _right(model, data, time.monotonic() + seconds)
+    y = predicted = np.empty(0, np.int64)
+    if data is not None and data.y is not None:
+        y, predicted = _answers(model, data, time.monotonic() + seconds)
+    right = y == predicted
     return ModelCard(
         name=model.name,
         origin=model.origin,
@@ -71,19 +87,45 @@ def model_card(model: Classifier, data: Dataset | None = None, seconds: float = 
         accuracy=float(right.mean()) if len(right) else None,
         notes=model.notes + (() if data is None else data.notes),
         warning=model.warning,
+        caveat=model.caveat,
+        outputs=_outputs(model.class_names, y, predicted),
+        has_gradients=model.has_gradients,
+        resizing=f"images {model.crop.describe()}" if model.crop else "",
     )
 
 
-def _right(model: Classifier, data: Dataset, deadline: float) -> np.ndarray:
-    """Whether each example that there is time for is classified right. They are taken in random order."""
+def _answers(model: Classifier, data: Dataset, deadline: float) -> tuple[np.ndarray, np.ndarray]:
+    """The labels and predictions of the examples that there is time for. They are taken in random order."""
+    assert data.y is not None
     order = np.random.default_rng(0).permutation(len(data))
-    right = []
-    for positions in np.array_split(order, math.ceil(len(data) / examples_to_check(model.input_shape))):
-        piece = data.take(positions)
-        right.append(model.logits(piece.tensor()).argmax(1).numpy() == piece.y)
+    # A photograph can take a second, and the deadline is looked at only between passes.
+    size = _PHOTOGRAPHS_AT_ONCE if is_photographs(model.input_shape) else examples_to_check(model.input_shape)
+    parts = []
+    for start in range(0, len(data), size):
+        parts.append(model.logits(data.take(order[start : start + size]).tensor()).argmax(1).numpy())
         if time.monotonic() > deadline:
             break
-    return np.concatenate(right)
+    predicted = np.concatenate(parts)
+    return data.y[order[: len(predicted)]], predicted
+
+
+def _outputs(names: tuple[str, ...], y: np.ndarray, predicted: np.ndarray) -> list[dict[str, Any]]:
+    if not len(y):
+        return [{"output": output, "class": name} for output, name in enumerate(names)]
+    rows = []
+    for output in np.unique(y).tolist():
+        answers = predicted[y == output]
+        commonest = int(np.bincount(answers).argmax())
+        rows.append(
+            {
+                "output": output,
+                "class": names[output],
+                "examples": len(answers),
+                "accuracy": float((answers == output).mean()),
+                "mostly_answered": f"{commonest} ({names[commonest]})",
+            }
+        )
+    return rows
 
 
 def _predictions(model: Classifier, data: Dataset) -> list[dict[str, Any]]:

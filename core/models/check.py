@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from scipy import special
 from torch import Tensor, nn
@@ -12,8 +13,10 @@ from torch import Tensor, nn
 from core.models.adapters import Watcher
 from core.models.classifier import Classifier
 from core.models.imagenet import looks_like_imagenet
+from core.models.labels import Assignment, assign_outputs
 from core.models.options import ModelOptions
 from core.models.preprocessing import IMAGENET, USUAL_COLOUR, USUAL_GREY, Preprocessing
+from core.models.pretrained.names import is_photographs
 
 _FALSE_SWITCH_RATE = 0.05
 _SMALLEST_GAIN = 0.01
@@ -21,6 +24,8 @@ _FIRST_ROUND = 16
 _NEAR_CHANCE = 0.2
 """The share of the way from guessing to perfection that a model must pass."""
 _FEWEST_TO_JUDGE = 5
+_FEWEST_TO_CONFIRM = 20
+_BEYOND_DOUBT = 0.9
 _MISTAKES_LEFT = 0.75
 """All of these are round figures, checked on third-party MNIST and CIFAR-10 models and not tuned."""
 
@@ -49,7 +54,10 @@ def check_preprocessing(model: Classifier, x: Tensor, y: Tensor) -> tuple[Classi
             f"{better.preprocessing.describe()}. It gets {_share(better.predicted, y)} of {len(y):,} labelled examples "
             f"right, against {_share(predicted, y)} without it."
         )
+        model = as_guess(model, "it fits the labels best of the usual choices")
         predicted = better.predicted
+    elif allowed and len(y) < _FEWEST_TO_CONFIRM and (predicted != y).any() and model.takes_images:
+        model = as_guess(model, f"{len(y)} labelled examples are too few to check it")
     given = model.options.gives_values or model.options.gives_order
     doubted = given or (model.preprocessing_known and near_chance(model, predicted, y))
     better = _clearly_better(model, x, y, predicted, [c for c in usual if c not in allowed]) if doubted else None
@@ -68,19 +76,50 @@ def guess_preprocessing(model: Classifier) -> Classifier:
     if model.preprocessing_known or model.options.gives_values:
         return model
     is_imagenet = looks_like_imagenet(model.input_shape, len(model.class_names))
-    if is_imagenet and model.preprocessing == Preprocessing() and _starts_with_convolution(model):
+    if is_imagenet and model.preprocessing == Preprocessing() and first_step(model) == "conv2d":
         model = model.replace(preprocessing=IMAGENET)
+    if model.takes_images:
+        model = as_guess(model, "without labels it cannot be checked")
     return model.noting(
         "Without labels the preprocessing cannot be checked. The model is fed with "
         f"{model.preprocessing.describe()}. If it was trained otherwise, give its mean and deviation."
     )
 
 
-def _starts_with_convolution(model: Classifier) -> bool:
-    """If so, it does not normalise its own input."""
-    with Watcher("conv2d", "sub", "sub_", "div", "mul", "add", "batch_norm") as seen:
-        model.logits(torch.zeros(1, *model.input_shape))
-    return seen.first == "conv2d"
+def as_guess(model: Classifier, reason: str) -> Classifier:
+    if model.options.gives_values and not (model.preprocessing.transpose or model.preprocessing.bgr):
+        return model
+    return model.replace(
+        caveat=f"The model's preprocessing is only a guess ({model.preprocessing.describe()}): {reason}. "
+        "If you know its mean and deviation, set them."
+    )
+
+
+def first_step(model: Classifier) -> str:
+    """A network that starts with "conv2d" or "linear" does not normalise its own input."""
+    fed = model.prepared(torch.zeros(1, *model.input_shape))
+    with Watcher("conv2d", "linear", "sub", "sub_", "div", "mul", "add", "batch_norm") as seen, torch.no_grad():
+        model.network(fed)
+    return seen.first
+
+
+def likely_outputs(model: Classifier, x: Tensor, y: np.ndarray) -> tuple[Assignment, np.ndarray]:
+    """Which output each of the labels y is, where the preprocessing may be unknown too; and the predictions."""
+    predicted = model.logits(x).argmax(1).numpy()
+    found = assign_outputs(predicted, y)
+    if model.preprocessing_known or found.accuracy > _BEYOND_DOUBT:
+        return found, predicted
+    few = slice(max(examples_to_check(model.input_shape) // 5, 8 * len(np.unique(y))))
+    choices = _within(_usual_choices(model, x), model.preprocessing, model.options)
+    if is_photographs(model.input_shape):
+        choices = [choice for choice in choices if not choice.transpose]
+
+    def accuracy(variant: Classifier) -> float:
+        return assign_outputs(variant.logits(x[few]).argmax(1).numpy(), y[few]).accuracy
+
+    best = max((model.replace(preprocessing=choice) for choice in choices), key=accuracy)
+    others = best.logits(x).argmax(1).numpy()
+    return max((found, predicted), (assign_outputs(others, y), others), key=lambda pair: pair[0].accuracy)
 
 
 def near_chance(model: Classifier, predicted: Tensor, y: Tensor) -> str:

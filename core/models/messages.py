@@ -1,10 +1,11 @@
 """What to tell someone whose model cannot be opened as it is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from core.base.errors import InputError
+from core.data.limits import count, some
 
 _EXPORT_PYTORCH = """\
     example = torch.rand(2, 3, 32, 32)  # your shape
@@ -23,7 +24,11 @@ class NeedsTrustError(InputError):
     """Raised with the reason why a file's own code would have to run. Its message adds the two ways on."""
 
     def __str__(self) -> str:
-        lines = _EXPORT_SKLEARN if "run sklearn." in self.args[0] else _EXPORT_PYTORCH
+        lines = _EXPORT_PYTORCH
+        if "run sklearn." in self.args[0]:
+            lines = _EXPORT_SKLEARN
+        elif "is a Keras file" in self.args[0]:
+            lines = _EXPORT_KERAS
         return (
             f"{self.args[0]} If the file is yours, open it on your own machine and trust it (--trust). "
             f"Otherwise export the model to ONNX where it was made:\n\n{lines}"
@@ -38,10 +43,17 @@ def needs_architecture(reason: str) -> InputError:
     )
 
 
-def is_keras(name: str) -> InputError:
+def is_tensorflow(name: str) -> InputError:
     return InputError(
-        f"{name} is a Keras or TensorFlow file, which can run code when opened. "
+        f"{name} is a TensorFlow file, or a damaged Keras one. "
         f"Export the model to ONNX where it was made:\n\n{_EXPORT_KERAS}"
+    )
+
+
+def unused_tensors(keys: Sequence[str]) -> str:
+    return (
+        f"The file holds {count(len(keys), 'tensor')} that the architecture has no place for: {some(keys):.400}. "
+        "If they take part in predictions, export the model to ONNX instead."
     )
 
 

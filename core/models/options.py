@@ -1,14 +1,16 @@
 """What a user may say about a model that its file leaves out."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from core.base.errors import InputError
 from core.base.settings import Settings
 
 HUB_PREFIX = "timm/"
-"""A source that starts like this, and is no file, names a model on the Hugging Face hub."""
+"""A source that starts like this, and is no file, names one of timm's own models on the Hugging Face hub."""
 
 MODEL_SUFFIXES = (".onnx", ".safetensors", ".pt", ".pth", ".th", ".ckpt", ".bin", ".tar", ".pkl", ".pt2", ".ts")
 KERAS_SUFFIXES = (".h5", ".hdf5", ".keras", ".pb", ".tflite")
@@ -50,11 +52,39 @@ class ModelOptions(Settings):
     channels_last: bool = Field(
         default=False, title="Channels last", description="Feed height × width × channels, if the file does not say so."
     )
+    classes: tuple[str, ...] = Field(
+        default=(),
+        title="Classes",
+        description="What the outputs mean: every name in order, as in cat,dog; "
+        "or some names with the numbers of their outputs from 0, as in cat=3,dog=5.",
+    )
     trust: bool = Field(
         default=False,
         title="Trust this file",
         description="Let the model's file run its own code on this machine. Only for files that you made or trust.",
     )
+    options_for: dict[Annotated[str, BeforeValidator(str)], "ModelOptions"] = Field(
+        default_factory=dict,
+        title="Options of one model",
+        description="The model options that follow are for this model alone, in place of those that came before.",
+    )
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+    def of(self, source: object) -> "ModelOptions":
+        """The options for one of a run's models: its own if it has any, and otherwise the common ones."""
+        for name, own in self.options_for.items():
+            if _is_named(source, name):
+                return own.model_copy(update={"options_for": {}})
+        return self.model_copy(update={"options_for": {}})
+
+    def require_among(self, sources: Iterable[object]) -> None:
+        """Options for a model that the run does not have would be passed over in silence."""
+        sources = list(sources)
+        for name in self.options_for:
+            if not any(_is_named(source, name) for source in sources):
+                raise InputError(f"--options-for names {name:.200}, which is not among the models. Spell it alike.")
 
     @property
     def gives_values(self) -> bool:
@@ -68,6 +98,10 @@ class ModelOptions(Settings):
 
 
 AS_SAVED = ModelOptions()
+
+
+def _is_named(source: object, name: str) -> bool:
+    return isinstance(source, str | Path) and Path(source) == Path(name)
 
 
 def require_no_model(options: ModelOptions, method: str) -> None:

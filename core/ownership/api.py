@@ -23,7 +23,7 @@ from core.ownership.paper import PaperTest, obstacle
 from core.ownership.pool import Pool, pool_sets
 from core.ownership.references import reference_margins
 from core.ownership.result import Check, Judgement, OwnershipResult
-from core.ownership.suspects import Source, Sources, Suspect, open_suspects
+from core.ownership.suspects import Source, Sources, Suspect, listed, open_suspects
 from core.runs.spread import LOCAL, Spread
 
 
@@ -65,6 +65,7 @@ def infer_ownership(
     """
     if export_queries and output is None:
         raise InputError("To export the queries, name a folder for them: output=...")
+    model_options.require_among([*listed(suspects), *listed(controls), victim])
     seconds: dict[str, float] = {}
     device = choose_device(config.device)
     progress(0, "Reading the data and the models")
@@ -178,7 +179,7 @@ def _skipped_methods(models: list[Suspect], victim: Suspect | None, config: Owne
 
 def _warnings(suspects: list[Suspect]) -> list[str]:
     """Of models that were asked, and that score near chance."""
-    return [f"“{one.name}”: {one.model.warning}" for one in suspects if one.queries and one.model and one.model.warning]
+    return [f"“{one.name}”: {one.model.opening}" for one in suspects if one.queries and one.model and one.model.opening]
 
 
 def _notes(pool: Pool, suspects: list[Suspect], prepared: Preparation) -> list[str]:

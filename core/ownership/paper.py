@@ -43,6 +43,8 @@ def obstacle(method: Method, suspect: Suspect, victim: Suspect | None, config: O
             return f"{name} chooses each query from the last answer, so it cannot use {model.name}'s table of answers."
         if method == "mingd" and (model.model is None or config.labels_only):
             return f"MinGD needs the gradients of {model.name}, so it cannot work from answers or labels alone."
+        if method == "mingd" and model.model and not model.model.has_gradients:
+            return f"MinGD needs gradients, which {model.name} does not have. The calibrated test needs none."
     if method == "mingd" and len(suspect.class_names) != len(victim.class_names):
         return f"MinGD needs {suspect.name} to have as many classes as {victim.name}."
     least = 2 * FEWEST_PAIRS * _most_queries(method, victim)

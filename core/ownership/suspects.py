@@ -96,16 +96,21 @@ def matched(model: Classifier, data: Dataset) -> Dataset:
     return data
 
 
+def listed(sources: Sources) -> list[Source]:
+    if isinstance(sources, Mapping):
+        return list(sources.values())
+    return list(sources) if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
+
+
 def open_suspects(sources: Sources, pool: Pool | None, options: ModelOptions, device: torch.device) -> list[Suspect]:
     """Read every source now, so that a bad file is found before anything is trained. Without a pool, only names."""
     if isinstance(sources, Mapping):
         named = list(sources.items())
     else:
-        listed = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
-        names = [_name_of(source) for source in listed]
+        names = [_name_of(source) for source in listed(sources)]
         named = [
             (name if names.count(name) == 1 else f"{name} ({names[: index + 1].count(name)})", source)
-            for index, (name, source) in enumerate(zip(names, listed, strict=True))
+            for index, (name, source) in enumerate(zip(names, listed(sources), strict=True))
         ]
     return [Suspect(name, ()) if pool is None else _open(name, source, pool, options, device) for name, source in named]
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from core.base.devices import device_name, falling_back_to_cpu, true_float32
+from core.base.errors import InputError
 from core.base.progress import SILENT, Progress
 from core.base.result import fingerprint, timed
 from core.data.dataset import Dataset
@@ -55,6 +56,7 @@ def assess_robustness(
     The models in `versus` are tested on the same inputs, each also with the others' examples, and all are ranked.
     `output` is a folder for CSV files and the adversarial examples.
     """
+    model_options.require_among([model, *versus])
     found = find(data, data_options)
     loaders = [
         partial(load_pair, source, found, model_options, data_options, part="test") for source in (model, *versus)
@@ -73,7 +75,7 @@ def assess_robustness(
     ]
     if not others:
         return first
-    warnings = [f"{subject.name}: {subject.model.warning}" for subject in subjects if subject.model.warning]
+    warnings = [f"{subject.name}: {subject.model.opening}" for subject in subjects if subject.model.opening]
     finding = " ".join([*warnings, ranking([first, *others])])
     return first.model_copy(update={"finding": finding, "own_finding": first.finding, "versus": others})
 
@@ -90,6 +92,8 @@ class _Tested:
         self.fields: dict[str, Any] = {"inputs": []}
         self.attacked: Attacked | None = None
         self.no_proof = ""
+        if config.second_order and not subject.model.has_gradients:
+            raise InputError(f"{subject.name} has no gradients, so it has no second-order score. Leave that out.")
         if config.second_order:
             require_smooth(self.context)
         if config.measures_distances or config.eps:
@@ -121,10 +125,11 @@ class _Tested:
             radius=context.radius,
             passed_over=subject.passed_over,
             no_proof=self.no_proof,
+            has_gradients=model.has_gradients,
             **self.fields,
         )
         notes = [*model.notes, *data.notes, *notes_on(result, subject, self.attacked)]
-        result = result.model_copy(update={"finding": f"{model.warning} {finding_of(result)}".strip(), "notes": notes})
+        result = result.model_copy(update={"finding": f"{model.opening} {finding_of(result)}".strip(), "notes": notes})
         if output is not None:
             write_files(Path(output), suffix, result, data, self.attacked)
         return result

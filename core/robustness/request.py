@@ -19,7 +19,9 @@ class RobustnessRequest(Request):
     command = "robustness"
     result_type = RobustnessResult
 
-    model: Annotated[str, POSITIONAL] = Field(description="A model file, timm/NAME, or a sample such as sample:cnn.")
+    model: Annotated[str, POSITIONAL] = Field(
+        description="A model's file or folder, its name on the hub, or sample:cnn."
+    )
     data: Annotated[str, POSITIONAL] = Field(description="Images or a table, or sample:fashion-mnist.")
     limit: int | None = Field(
         default=None,

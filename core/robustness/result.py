@@ -33,6 +33,8 @@ class RobustnessResult(Result):
     inputs: list[InputScore]
     passed_over: int = 0
     """Misclassified inputs that did not use up the limit, and are not among `inputs`."""
+    has_gradients: bool = True
+    """False for trees and other models that give only predictions."""
     no_proof: str = ""
     """Why nothing was proved."""
 

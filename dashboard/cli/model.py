@@ -12,10 +12,13 @@ from dashboard.cli.command import Command, Output
 
 
 class ModelCommand(Command):
-    model: Annotated[str, POSITIONAL] = Field(description="A model file, timm/NAME, or a sample such as sample:cnn.")
+    model: Annotated[str, POSITIONAL] = Field(
+        description="A model's file or folder, its name on the hub, or sample:cnn."
+    )
     data: Annotated[str | None, POSITIONAL] = Field(default=None, description="Images or a table to try it on.")
     limit: int | None = Field(default=None, ge=1, description="How many examples to try. By default, all.")
     layers: bool = Field(default=False, description="List the layers instead of the first predictions.")
+    outputs: bool = Field(default=False, description="List which output each class is, and its accuracy, instead.")
     device: DeviceSetting = "auto"
     model_options: ModelOptions = ModelOptions()
     data_options: DataOptions = DataOptions()
@@ -26,6 +29,7 @@ class ModelCommand(Command):
         from core.models.load import load_model
         from core.models.pairing import load_pair
 
+        self.model_options.require_among([self.model])
         if self.data is None:
             model, data = load_model(self.model, self.model_options), None
         else:
@@ -34,5 +38,10 @@ class ModelCommand(Command):
         card, notes = on_gpu_or_cpu(self.device, lambda device: model_card(model.to(choose_device(device)), data))
         card = replace(card, notes=(*notes, *card.notes))
         facts = "\n".join(f"{name:<15}{value}" for name, value in {"Model": card.name, **card.facts()}.items())
-        text = "\n\n".join(filter(None, [card.warning, facts, "\n".join(f"Note: {note}" for note in card.notes)]))
-        return Output(text, card.layers if self.layers or data is None else card.predictions, asdict(card))
+        text = "\n\n".join(
+            filter(None, [card.warning, card.caveat, facts, "\n".join(f"Note: {note}" for note in card.notes)])
+        )
+        rows = card.layers if self.layers or data is None else card.predictions
+        if self.outputs:
+            rows = card.outputs
+        return Output(text, rows, asdict(card))

@@ -5,27 +5,41 @@ import io
 import shlex
 from typing import Any
 
+from core.base.settings import Settings
 from core.runs.request import Request
-from dashboard.shared.options import Option, options_of
+from dashboard.shared.options import Option, options_of, per_model_option
 
 
 def command_line(request: Request) -> str:
     """The shell command that repeats a run."""
     arguments: list[str] = []
-    flags: list[str] = []
     for option in options_of(type(request)):
         value = option.value_in(request)
         if option.positional:
             arguments += [str(item) for item in (value if option.many else [value]) if item is not None]
-        elif value == option.default:
-            continue
-        elif option.kind is bool:
-            flags.append(flag(option) if value else flag(option).replace("--", "--no-"))
-        else:
-            text = spelled(option, value)
-            flags += [f"{flag(option)}={text}"] if text.startswith("-") else [flag(option), text]
+    flags = _flags(request)
+    if per_model := per_model_option(type(request)):
+        for model, own in per_model.value_in(request).items():
+            flags += [*_with_value(per_model, model), *_flags(own)]
     words = [*flags, "--", *arguments] if any(word.startswith("-") for word in arguments) else arguments + flags
     return shlex.join(["netassay", request.command, *words])
+
+
+def _flags(settings: Settings) -> list[str]:
+    flags = []
+    for option in options_of(type(settings)):
+        value = option.value_in(settings)
+        if option.positional or value == option.default:
+            continue
+        if option.kind is bool:
+            flags.append(flag(option) if value else flag(option).replace("--", "--no-"))
+        else:
+            flags += _with_value(option, spelled(option, value))
+    return flags
+
+
+def _with_value(option: Option, text: str) -> list[str]:
+    return [f"{flag(option)}={text}"] if text.startswith("-") else [flag(option), text]
 
 
 def flag(option: Option) -> str:

@@ -53,7 +53,19 @@ class Option:
         return reduce(getattr, self.path, settings)
 
 
-def options_of(settings: type[Settings], path: tuple[str, ...] = (), prefix: str = "") -> Iterator[Option]:
+PER_MODEL = "options_for"
+"""The field that holds single models' own options. It is made of other options, and has no widget of its own."""
+
+
+def options_of(settings: type[Settings]) -> Iterator[Option]:
+    return (option for option in _all_options(settings) if option.name != PER_MODEL)
+
+
+def per_model_option(settings: type[Settings]) -> Option | None:
+    return next((option for option in _all_options(settings) if option.name == PER_MODEL), None)
+
+
+def _all_options(settings: type[Settings], path: tuple[str, ...] = (), prefix: str = "") -> Iterator[Option]:
     for name, field in settings.model_fields.items():
         kind: Any = field.annotation
         optional = NoneType in get_args(kind)
@@ -65,7 +77,7 @@ def options_of(settings: type[Settings], path: tuple[str, ...] = (), prefix: str
             kind = get_args(kind)[0]
         if isinstance(kind, type) and issubclass(kind, Settings):
             words = [mark.word for mark in field.metadata if isinstance(mark, Prefix)]
-            yield from options_of(kind, (*path, name), words[0] if words else prefix)
+            yield from _all_options(kind, (*path, name), words[0] if words else prefix)
         else:
             choices = get_args(kind) if get_origin(kind) is Literal else ()
             yield Option((*path, name), field, kind, choices, many, optional, prefix)
@@ -74,7 +86,7 @@ def options_of(settings: type[Settings], path: tuple[str, ...] = (), prefix: str
 def build(settings: type[S], values: Mapping[str, Any]) -> S:
     """Settings from a flat mapping of option names. Options that it lacks keep their defaults."""
     nested: dict[str, Any] = {}
-    for option in options_of(settings):
+    for option in _all_options(settings):
         level = reduce(lambda level, name: level.setdefault(name, {}), option.path[:-1], nested)
         if option.name in values:
             level[option.path[-1]] = values[option.name]

@@ -1,3 +1,4 @@
+import pickle
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,10 +13,13 @@ from torch import nn
 from torchvision import models
 
 from core.base.errors import InputError
+from core.base.files import watching_inputs
+from core.data.crop import Crop
 from core.models.load import load_model
-from core.models.onnx import operators
+from core.models.onnx import operators, program
 from core.models.onnx.export import export_onnx
 from core.models.options import ModelOptions
+from core.models.pairing import load_pair
 from core.training.networks import Blueprint, Quantise, build_network
 from tests.models.support import (
     assert_behaves_like,
@@ -188,16 +192,55 @@ def test_blocks_move_between_depth_and_space_as_in_onnxruntime(tmp_path):
         assert len(load_model(graph_file(tmp_path / "m.onnx", nodes, [1, 3, 6, 6])).class_names) == 432
 
 
-def test_a_conversion_that_disagrees_is_refused(tmp_path):
-    """An empty list of axes means no reduction with this attribute, which the operator table ignores."""
-    nodes = [node("ReduceSum", "x", "r", noop_with_empty_axes=1), node("Add", "x r")]
-    with pytest.raises(InputError, match="disagrees with onnxruntime"):
-        load_model(graph_file(tmp_path / "m.onnx", nodes, [1, 4]))
+def test_a_conversion_that_disagrees_gives_way_to_onnxruntime(tmp_path, monkeypatch):
+    monkeypatch.setitem(program._FUNCTIONS, "Tanh", torch.sigmoid)
+    model, x = load_model(graph_file(tmp_path / "m.onnx", [node("Tanh", "x")], [1, 4])), noise(3, 4) + 1
+    assert not model.has_gradients and "answers differently" in model.notes[0]
+    torch.testing.assert_close(model(x), x.tanh())
 
 
-def test_unsupported_operators_are_named(tmp_path):
-    with pytest.raises(InputError, match="Hardmax"):
-        load_model(graph_file(tmp_path / "m.onnx", [node("Hardmax", "x")], [1, 4]))
+def test_a_conversion_is_checked_on_the_data_too(tmp_path, monkeypatch):
+    """Noise never holds the code for a gap."""
+    monkeypatch.setitem(program._FUNCTIONS, "Imputer", lambda x, values, **_: x + 0)
+    imputer = node("Imputer", "x", imputed_value_floats=[5.0], replaced_value_float=-9.0, domain="ai.onnx.ml")
+    path, rows = graph_file(tmp_path / "m.onnx", [imputer], ["n", 2]), np.float32([[-9, 1], [1, -9]] * 5)
+    assert load_model(path).has_gradients
+    model, data = load_pair(path, rows)
+    assert not model.has_gradients and model(data.tensor())[:2].tolist() == [[5, 1], [1, 5]]
+
+
+def test_an_operator_without_a_pytorch_form_runs_in_onnxruntime(tmp_path):
+    nodes = [node("MatMul", "x w", "h"), node("Sinh", "h")]
+    model, x = load_model(graph_file(tmp_path / "m.onnx", nodes, [2, 4], w=WEIGHT)), noise(5, 4)
+    assert "Sinh" in model.notes[0] and not gradient(model, x).any()
+    for copy in (model, pickle.loads(pickle.dumps(model))):
+        torch.testing.assert_close(copy(x), (x @ torch.tensor(WEIGHT)).sinh())
+    other = load_model(graph_file(tmp_path / "other.onnx", nodes, [2, 4], w=2 * WEIGHT))
+    assert model.fingerprint() != other.fingerprint()
+
+
+@pytest.mark.parametrize(("operator", "domain"), [("Loop", ""), ("EPContext", "com.microsoft"), ("Relu", "mine")])
+def test_operators_that_could_run_for_ever_or_read_files_are_refused(tmp_path, operator, domain):
+    with pytest.raises(InputError, match=f"not supported: {operator}"):
+        load_model(graph_file(tmp_path / "m.onnx", [node(operator, "x", domain=domain)], [1, 4]))
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"names": "{0: 'ant', 1: 'bee', 2: 'cat'}"},
+        {"labels": "ant,bee,cat"},
+        {"classes": "ant\nbee\ncat\n"},
+        {"id2label": '{"2": "cat", "0": "ant", "1": "bee"}'},
+    ],
+)
+def test_class_names_are_read_from_the_metadata(tmp_path, entry):
+    for outputs in (3, 2):
+        proto = onnx.load(graph_file(tmp_path / "m.onnx", [node("MatMul", "x w")], [1, 4], w=WEIGHT[:, :outputs]))
+        onnx.helper.set_model_props(proto, entry)
+        onnx.save(proto, tmp_path / "m.onnx")
+        model = load_model(tmp_path / "m.onnx")
+        assert model.class_names == ("ant", "bee", "cat") if outputs == 3 else "names 3 classes" in model.notes[0]
 
 
 @pytest.fixture
@@ -209,8 +252,10 @@ def split_file(tmp_path):
 
 
 def test_external_weights_are_read_from_beside_the_file(split_file):
-    assert_behaves_like(load_model(split_file.parent), small_cnn(), (3, 8, 8))
-    weights = split_file.with_suffix(".onnx.data")
+    weights, located = split_file.with_suffix(".onnx.data"), []
+    with watching_inputs(located.append):
+        assert_behaves_like(load_model(split_file.parent), small_cnn(), (3, 8, 8))
+    assert weights in located
     weights.write_bytes(weights.read_bytes()[:100])
     with pytest.raises(InputError, match="cut short"):
         load_model(split_file)
@@ -233,10 +278,10 @@ def test_external_weights_are_not_read_from_elsewhere(split_file, tmp_path):
 def test_an_exported_classifier_keeps_its_preprocessing_and_names(tmp_path):
     network = nn.Sequential(Quantise(16), small_cnn())
     model = load_model(network, ModelOptions(input_shape=(3, 8, 8), mean=(0.4,), std=(0.2,), transpose=True))
-    model = model.replace(class_names="abcde")
+    model = model.replace(class_names="abcde", crop=Crop(fraction=0.9))
     export_onnx(model, tmp_path / "m.onnx")
     again, x = load_model(tmp_path / "m.onnx"), noise(7, 3, 8, 8)
-    assert (again.class_names, again.preprocessing_known) == (model.class_names, True)
+    assert (again.class_names, again.preprocessing_known, again.crop) == (model.class_names, True, model.crop)
     assert [file.name for file in tmp_path.iterdir()] == ["m.onnx"]
     torch.testing.assert_close(again(x), model(x))
 

@@ -1,4 +1,5 @@
 import json
+import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from torch import nn
 
+from core import RobustnessConfig, assess_robustness, export_onnx
 from core.base.errors import InputError
 from core.data.dataset import Dataset
 from core.data.load import load_data
@@ -21,7 +23,9 @@ from core.models.options import ModelOptions
 from core.models.pairing import load_pair, match_data
 from core.models.preprocessing import IMAGENET, Preprocessing
 from core.models.pytorch import architectures
+from core.robustness.request import RobustnessRequest
 from dashboard.cli.main import main
+from dashboard.shared.command_line import command_line
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +134,7 @@ def test_small_images_are_enlarged_for_a_network_that_was_trained_so(tmp_path, m
     monkeypatch.setattr(
         architectures,
         "named",
-        lambda name: [architectures.Architecture(name, Coarse, adaptable=True, shape=(1, 16, 16))],
+        lambda name, said: [architectures.Architecture(name, Coarse, adaptable=True, shape=(1, 16, 16))],
     )
     torch.save({"conv.weight": torch.ones(1, 1, 1, 1), "fc.weight": torch.eye(2)}, tmp_path / "m.pt")
     y = np.arange(40) % 2
@@ -200,7 +204,7 @@ def test_the_command_prints_the_card(fashion, capsys):
 
 def test_a_model_that_was_loaded_without_data_is_paired_as_its_file_is(tmp_path, monkeypatch):
     coarse = architectures.Architecture("coarse", Coarse, adaptable=True, shape=(1, 16, 16))
-    monkeypatch.setattr(architectures, "named", lambda name: [coarse])
+    monkeypatch.setattr(architectures, "named", lambda name, said: [coarse])
     torch.save({"conv.weight": torch.ones(1, 1, 1, 1), "fc.weight": torch.eye(2)}, tmp_path / "any.pt")
     torch.save(nn.Sequential(nn.Linear(64, 2)), tmp_path / "flat.pt")
     images = np.random.default_rng(0).random((4, 1, 8, 8), np.float32)
@@ -214,3 +218,83 @@ def test_a_model_that_was_loaded_without_data_is_paired_as_its_file_is(tmp_path,
 def test_a_mean_that_was_given_at_loading_is_not_overruled(fashion):
     model = load_model(Expecting(0, 1 / 255), ModelOptions(mean=(0.5,), std=(0.5,)), data_shape=fashion.shape)
     assert load_pair(model, fashion)[0].preprocessing == Preprocessing((0.5,), (0.5,))
+
+
+def three_folders(data):
+    few = data.take(np.flatnonzero(np.isin(data.y, (1, 7, 8))))
+    return replace(few, y=np.array([0, 2, 0, 0, 0, 0, 0, 1, 0])[few.y], class_names=("bags", "shoes", "trousers"))
+
+
+def test_three_folders_of_a_ten_class_model_keep_their_labels_and_find_the_preprocessing(fashion):
+    model, data = load_pair(Expecting(0, 1 / 255, transposed=True), three_folders(fashion))
+    assert [model.class_names.index(name) for name in ("bags", "shoes", "trousers")] == [8, 7, 1]
+    assert model.preprocessing.transpose and model.preprocessing.std != (1,) and accuracy(model, data) > 0.85
+
+
+@pytest.mark.parametrize("classes", [("bags=8", "shoes=7", "trousers=1"), ("bags=Bag", "shoes=sneaker", "trousers=1")])
+def test_the_user_says_which_output_each_class_is(fashion, classes):
+    model, data = load_pair("sample:mlp", three_folders(fashion), ModelOptions(classes=classes))
+    outputs = model_card(model, data).outputs
+    assert [(row["output"], row["class"]) for row in outputs] == [(1, "trousers"), (7, "shoes"), (8, "bags")]
+    assert min(row["accuracy"] for row in outputs) > 0.8
+
+
+@pytest.mark.parametrize("classes", [("a", "b"), ("a=10",), ("a=1", "b=1"), ("a=1", "a=2"), ("a",) * 10])
+def test_classes_that_do_not_fit_the_outputs_are_refused(classes):
+    with pytest.raises(InputError, match="--classes"):
+        load_model("sample:mlp", ModelOptions(classes=classes))
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_swapped_classes_are_pointed_out_with_the_setting_that_mends_them(fashion, named):
+    y = np.array([0, 8, 2, 3, 4, 5, 6, 7, 1, 9])[fashion.y]
+    swapped = replace(fashion, y=y, class_names=fashion.class_names if named else ())
+    warning = load_pair("sample:mlp", swapped)[0].warning
+    classes = warning.partition("--classes ")[2].partition(". Set")[0].split(",")
+    model, data = load_pair("sample:mlp", swapped, ModelOptions(classes=classes))
+    assert not model.warning and accuracy(model, data) == accuracy(load_model("sample:mlp"), fashion)
+
+
+def test_names_that_the_model_does_not_know_are_matched_by_its_predictions(fashion):
+    foreign = replace(fashion, y=9 - fashion.y, class_names=tuple("abcdefghij"))
+    model, data = load_pair("sample:mlp", foreign)
+    assert np.array_equal(data.y, fashion.y) and model.class_names[0] == "j" and not model.warning
+
+
+def test_a_finding_opens_by_saying_that_the_preprocessing_is_a_guess(fashion):
+    def finding(network, data, **given):
+        config = RobustnessConfig(eps=(0,), proof="never")
+        return assess_robustness(network, data, config, model_options=ModelOptions(**given), limit=2).finding
+
+    guess, unlabelled = "The model's preprocessing is only a guess", replace(fashion, y=None)
+    assert finding(Expecting(0.5, 0.5), fashion).startswith(guess) and finding(Expecting(), unlabelled).startswith(
+        guess
+    )
+    assert guess not in finding(Expecting(), fashion) + finding(Expecting(), unlabelled, mean=(0,))
+
+
+def test_models_side_by_side_each_keep_their_own_options(tmp_path, capsys):
+    export_onnx(Expecting(0.3, 0.7), other := tmp_path / "other.onnx", (1, 28, 28))
+    own = ModelOptions(options_for={other: ModelOptions(mean=(0.3,), std=(0.7,))})
+    config = RobustnessConfig(eps=(0,), proof="never")
+    request = RobustnessRequest(
+        model="sample:mlp",
+        data="sample:fashion-mnist",
+        versus=(str(other),),
+        limit=200,
+        config=config,
+        model_options=own,
+    )
+    words = shlex.split(command_line(request))[1:]
+    assert main([*words, "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["clean_accuracy"] == result["versus"][0]["clean_accuracy"] > 0.8
+    assert main([*words, "--options-for", "typo.onnx"]) == 2 and "typo.onnx" in capsys.readouterr().err
+
+
+def test_photographs_go_through_a_model_several_at_a_time():
+    sizes = []
+    network = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    network.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
+    assert len(Classifier(network, (3, 224, 224), "abc").logits(torch.zeros(10, 3, 224, 224))) == 10
+    assert sizes == [8, 2]

@@ -13,8 +13,10 @@ from torch import nn
 from torchvision import models
 
 from core.base.errors import InputError
+from core.base.files import watching_inputs
 from core.models.load import load_model
 from core.models.options import ModelOptions
+from core.models.pretrained import download
 from core.models.pytorch.pickles import Checkpoint
 from tests.models.support import assert_behaves_like, gradient, noise, seeded, small_cnn
 
@@ -113,10 +115,9 @@ def test_a_timm_name_gives_the_network_and_its_preprocessing(tmp_path):
 
 
 def test_a_hub_model_has_imagenets_names_and_its_own_crop(monkeypatch):
-    create = timm.create_model
-    monkeypatch.setattr(timm, "create_model", lambda name, pretrained=False: create(name))
+    monkeypatch.setattr(download, "load_pretrained", lambda name: timm.create_model(name.removeprefix("timm/")))
     model = load_model("timm/test_resnet.r160_in1k")
-    assert (model.input_shape, model.crop_fraction, model.preprocessing.mean) == ((3, 160, 160), 0.95, (0.5,) * 3)
+    assert (model.input_shape, model.crop.fraction, model.preprocessing.mean) == ((3, 160, 160), 0.95, (0.5,) * 3)
     assert model.class_names[:2] == ("tench", "goldfish")
 
 
@@ -144,7 +145,10 @@ def test_own_code_runs_only_with_trust(tmp_path):
     with pytest.raises(InputError, match="--trust"):
         load_model(tmp_path / "m.pt", ModelOptions(arch="my_net.py:Net"), data_shape=SHAPE)
     assert not ran.exists()
-    model = load_model(tmp_path / "m.pt", ModelOptions(arch="my_net.py:Net", trust=True), data_shape=SHAPE)
+    located = []
+    with watching_inputs(located.append):
+        model = load_model(tmp_path / "m.pt", ModelOptions(arch="my_net.py:Net", trust=True), data_shape=SHAPE)
+    assert tmp_path / "my_net.py" in located
     x = noise(3, *SHAPE)
     torch.testing.assert_close(model(x.contiguous(memory_format=torch.channels_last)), network(x))
 

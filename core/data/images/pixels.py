@@ -10,18 +10,18 @@ from PIL import ExifTags, Image, ImageOps
 
 from core.base.errors import InputError
 from core.data import limits
+from core.data.crop import Crop, Size
 from core.data.entries import Entry
 from core.data.images.deep_colour import as_low_bytes, is_deep_colour
 from core.data.images.depth import Extremes, extremes_of
 from core.data.reading import Storage
 
-Size = tuple[int, int]
-"""Width and height, in Pillow's order."""
-
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
 """Pillow hands some other formats to outside programs, which must never see an upload."""
 _MIXED_SIZE_SIDE = 512
 """The largest side that any method trains at."""
+_LONGEST = 64
+"""How many times the frame's size a resized image may be before it is cropped. A round limit on memory."""
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 """ITU-R BT.601, as in Pillow."""
 
@@ -32,8 +32,8 @@ class Frame:
 
     size: Size | None = None
     channels: int | None = None
-    crop: float | None = None
-    """The share of the shorter side that a centre crop keeps. Without it the whole image is stretched."""
+    crop: Crop | None = None
+    """Without it the whole image is stretched."""
     max_side: int | None = None
     values: int | None = None
     """For a model that takes a flat vector, its length."""
@@ -112,8 +112,9 @@ def decode(image: Image.Image, entry: Entry, frame: Frame) -> tuple[np.ndarray, 
     storage = storage_in(image)
     if storage == "8-bit":
         # A JPEG decodes much faster at a half, a quarter or an eighth. Twice the final size keeps the resizing smooth.
-        enough = math.ceil(2 * max(frame.size) / (frame.crop or 1))
-        image.draft(None, (enough, enough))
+        # A model with a crop of its own is given the very pixels that its makers' code would give it.
+        if frame.crop is None:
+            image.draft(None, (2 * max(frame.size),) * 2)
         picture = np.asarray(resize(_grey_or_colour(upright(image)), frame))
         return picture, extremes_of(picture, storage)
     if is_deep_colour(image):
@@ -131,10 +132,30 @@ def resize(image: Image.Image, frame: Frame, nearest: bool = False) -> Image.Ima
         return image
     if frame.crop is None:
         return image.resize(frame.size, Image.Resampling.NEAREST if nearest else Image.Resampling.BILINEAR)
-    scale = min(frame.crop, 1) * min(image.width / frame.size[0], image.height / frame.size[1])
-    left, top = (max(0, (whole - scale * side) / 2) for whole, side in zip(image.size, frame.size, strict=True))
-    box = (left, top, image.width - left, image.height - top)
-    return image.resize(frame.size, Image.Resampling.NEAREST if nearest else Image.Resampling.BICUBIC, box)
+    crop = frame.crop
+    method = Image.Resampling["NEAREST" if nearest else crop.interpolation.upper()]
+    resized = crop.resized(image.size, frame.size)
+    left, top = crop.corner(resized, frame.size)
+    if math.prod(resized) > _LONGEST * math.prod(frame.size) and min(left, top) >= 0:
+        across, down = image.width / resized[0], image.height / resized[1]
+        right, bottom = left + frame.size[0], top + frame.size[1]
+        box = (left * across, top * down, min(image.width, right * across), min(image.height, bottom * down))
+        return image.resize(frame.size, method, box)
+    fill = crop.fill * (3 // len(crop.fill)) if image.mode == "RGB" else crop.fill[0]
+    canvas = Image.new(image.mode, frame.size, fill if image.mode in ("RGB", "L") and not nearest else 0)
+    in_pytorch = crop.library == "pytorch" and image.mode in ("RGB", "L") and method.name in ("BILINEAR", "BICUBIC")
+    whole = _resized_by_pytorch(image, resized, crop) if in_pytorch else image.resize(resized, method)
+    canvas.paste(whole, (-left, -top))
+    return canvas
+
+
+def _resized_by_pytorch(image: Image.Image, size: Size, crop: Crop) -> Image.Image:
+    """Only a model that is already loaded asks for this, so previews still do without PyTorch."""
+    import torch
+
+    planes = torch.from_numpy(np.atleast_3d(np.array(image)))[None].permute(0, 3, 1, 2)
+    resized = torch.nn.functional.interpolate(planes, size[::-1], mode=crop.interpolation, antialias=True)
+    return Image.fromarray(resized[0].permute(1, 2, 0).squeeze(2).numpy())
 
 
 def is_grey(image: Image.Image) -> bool:
@@ -184,7 +205,7 @@ def resize_planes(planes: np.ndarray, frame: Frame, nearest: bool = False) -> np
 
 def resizing_note(resized: bool, frame: Frame) -> list[str]:
     assert frame.size is not None
-    how = "resized" if frame.crop is None else "resized and centre-cropped"
+    how = "resized and centre-cropped" if frame.crop and frame.crop.cuts else "resized"
     return [f"Images were {how} to {describe(frame.size)}."] if resized else []
 
 

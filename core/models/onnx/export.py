@@ -10,6 +10,7 @@ import onnx
 import torch
 from torch import nn
 
+from core.base.errors import InputError
 from core.base.exports import to_json
 from core.base.files import write_whole
 from core.models.classifier import Classifier
@@ -25,6 +26,8 @@ def export_onnx(model: nn.Module, path: Path, input_shape: Sequence[int] | None 
     if input_shape is None:
         assert isinstance(model, Classifier), "input_shape is needed"
         input_shape = model.input_shape
+    if isinstance(model, Classifier) and not model.has_gradients:
+        raise InputError(f"{model.name} runs only in onnxruntime, and cannot be exported again. Use its own file.")
     written = io.BytesIO()
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but many times quicker than the one built on torch.export.
@@ -40,7 +43,8 @@ def export_onnx(model: nn.Module, path: Path, input_shape: Sequence[int] | None 
         )
     proto = onnx.load_from_string(written.getvalue())
     if isinstance(model, Classifier):
-        reading = model.reading.for_sharing().model_dump_json(exclude_defaults=True)
-        metadata = {"class_names": to_json(model.class_names), "preprocessing": "included", READING_KEY: reading}
+        reading = model.reading.for_sharing().model_copy(update={"crop": model.crop})
+        stored = reading.model_dump_json(exclude_defaults=True)
+        metadata = {"class_names": to_json(model.class_names), "preprocessing": "included", READING_KEY: stored}
         onnx.helper.set_model_props(proto, metadata)
     write_whole(path, proto.SerializeToString())

@@ -1,6 +1,6 @@
 """Each ONNX operator as a function of its input tensors and, by keyword, its attributes.
 
-Operators follow the common cases of the specification. A graph that needs more fails the check against onnxruntime.
+An operator follows the specification, or raises an error. A graph that needs more is run by onnxruntime instead.
 """
 
 import functools
@@ -13,9 +13,25 @@ from onnx import TensorProto
 from torch import Tensor
 from torch.nn import functional
 
-from core.models.onnx import quantised, spatial
+from core.models.onnx import indexing, quantised, scikit, spatial
+from core.models.onnx.attention import attention
+from core.models.onnx.resize import resize
 
 Sizes = Sequence[int]
+
+
+def _product(x: Tensor, dim: Sizes, keepdim: bool) -> Tensor:
+    for axis in sorted((axis % x.ndim for axis in dim), reverse=True):
+        x = x.prod(axis, keepdim)
+    return x
+
+
+_REDUCTIONS: dict[str, Callable] = {
+    **{"Mean": torch.mean, "Sum": torch.sum, "Max": torch.amax, "Min": torch.amin, "Prod": _product},
+    **{"L1": lambda x, **along: x.abs().sum(**along), "L2": torch.linalg.vector_norm, "LogSumExp": torch.logsumexp},
+    "LogSum": lambda x, **along: x.sum(**along).log(),
+    "SumSquare": lambda x, **along: x.square().sum(**along),
+}
 
 SETTINGS: dict[str, tuple[str | None, ...]] = {
     "Clip": (None, "min", "max"),
@@ -30,14 +46,16 @@ SETTINGS: dict[str, tuple[str | None, ...]] = {
     "Split": (None, "split"),
     "Tile": (None, "repeats"),
     "Upsample": (None, "scales"),
-    **dict.fromkeys(
-        ("Squeeze", "Unsqueeze", "ReduceMean", "ReduceSum", "ReduceMax", "ReduceMin", "ReduceProd", "ReduceL2"),
-        (None, "axes"),
-    ),
+    **dict.fromkeys(("Squeeze", "Unsqueeze"), (None, "axes")),
+    **{f"Reduce{name}": (None, "axes") for name in _REDUCTIONS},
 }
 """Inputs that must be constant, and are passed as attributes of these names, as older versions of ONNX had them."""
 
-WEIGHTS = {"LinearClassifier": ("coefficients", "intercepts"), "Scaler": ("offset", "scale")}
+WEIGHTS = {
+    "LinearClassifier": ("coefficients", "intercepts"),
+    "Scaler": ("offset", "scale"),
+    "Imputer": ("imputed_value_floats", "imputed_value_int64s"),
+}
 """The reverse: attributes that are passed as input tensors, so that they follow the model to its device."""
 
 STEPPED = frozenset({"Round", "Floor", "Ceil", "Sign", *quantised.OPERATORS})
@@ -47,7 +65,7 @@ STEPPED = frozenset({"Round", "Floor", "Ceil", "Sign", *quantised.OPERATORS})
 def _gemm(
     a: Tensor, b: Tensor, c: Any = 0, *, alpha: float = 1, beta: float = 1, transA: int = 0, transB: int = 0
 ) -> Tensor:
-    return alpha * ((a.T if transA else a) @ (b.T if transB else b)) + beta * c
+    return alpha * ((a.mT if transA else a) @ (b.mT if transB else b)) + beta * c
 
 
 def _divide(a: Tensor, b: Tensor) -> Tensor:
@@ -64,24 +82,28 @@ def _hard_sigmoid(x: Tensor, *, alpha: float = 0.2, beta: float = 0.5) -> Tensor
     return functional.hardsigmoid(x) if usual else (alpha * x + beta).clamp(0, 1)
 
 
+def _selu(x: Tensor, *, alpha: float = 1.6732632, gamma: float = 1.050701) -> Tensor:
+    return gamma * functional.elu(x, alpha)
+
+
 def _along(function: Callable, x: Tensor, *, axis: int = -1, flattens: bool = False) -> Tensor:
     """Before version 13, a softmax took in every axis from `axis` on."""
     return function(x.flatten(axis), -1).reshape(x.shape) if flattens else function(x, axis)
 
 
-def _reduce(function: Callable, x: Tensor, *, axes: Sizes = (), keepdims: int = 1, **_: Any) -> Tensor:
+def _reduce(
+    function: Callable, x: Tensor, *, axes: Sizes = (), keepdims: int = 1, noop_with_empty_axes: int = 0
+) -> Tensor:
+    if noop_with_empty_axes and not axes:
+        return function(x[..., None], dim=(-1,), keepdim=False)
     return function(x, dim=tuple(axes or range(x.ndim)), keepdim=bool(keepdims))
 
 
-def _product(x: Tensor, dim: Sizes, keepdim: bool) -> Tensor:
-    for axis in sorted((axis % x.ndim for axis in dim), reverse=True):
-        x = x.prod(axis, keepdim)
-    return x
-
-
 def _batch_norm(
-    x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, *, epsilon: float = 1e-5, **_: Any
+    x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, *, epsilon: float = 1e-5, **others: Any
 ) -> Tensor:
+    if others.get("training_mode"):
+        raise NotImplementedError("BatchNormalization in training mode")
     return functional.batch_norm(x, mean, variance, scale, bias, eps=epsilon)
 
 
@@ -133,30 +155,36 @@ def _split(x: Tensor, *, num_outputs: int, axis: int = 0, split: Sizes = ()) -> 
     return x.split(list(split), axis) if split else x.chunk(num_outputs, axis)
 
 
-def _gather(x: Tensor, positions: Tensor, *, axis: int = 0) -> Tensor:
-    # Indexing by a tensor of no axes would copy it from the GPU.
-    taken = x[(slice(None),) * (axis % x.ndim) + (torch.atleast_1d(positions).long(),)]
-    return taken if positions.ndim else taken.squeeze(axis % x.ndim)
-
-
-def _scatter(x: Tensor, positions: Tensor, updates: Tensor, **_: Any) -> Tensor:
-    return x.index_put(positions.unbind(-1), updates)
-
-
 def _cast(x: Tensor, *, to: int, **_: Any) -> Tensor:
+    """Floating-point numbers of 16 bits and more stay as they are, and whole ones all get 64 bits."""
     if to in (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16):
         return x if x.is_floating_point() else x.float()
-    return x.bool() if to == TensorProto.BOOL else x.long()
+    if to == TensorProto.BOOL:
+        return x.bool()
+    narrow: dict[int, torch.dtype] = {
+        TensorProto.INT8: torch.int8,
+        TensorProto.UINT8: torch.uint8,
+        TensorProto.INT16: torch.int16,
+    }
+    if to not in (*narrow, TensorProto.INT32, TensorProto.INT64, TensorProto.UINT32, TensorProto.UINT64):
+        raise NotImplementedError(f"Cast to {TensorProto.DataType.Name(to)}")
+    return x.long().to(narrow.get(to, torch.int64)).long()
 
 
-def _linear_classifier(x: Tensor, coefficients: Tensor, intercepts: Tensor, **_: Any) -> tuple[Tensor, Tensor]:
-    scores = functional.linear(x, coefficients.view(len(intercepts), -1), intercepts)
-    scores = torch.cat([-scores, scores], 1) if len(intercepts) == 1 else scores
-    return scores.argmax(1), scores
+def _arg_best(function: Callable, x: Tensor, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0) -> Tensor:
+    if select_last_index:
+        return x.shape[axis] - 1 - function(x.flip(axis), axis, bool(keepdims))
+    return function(x, axis, bool(keepdims))
 
 
-def _normalise_rows(x: Tensor, *, norm: str = "MAX") -> Tensor:
-    return x / x.amax(1, keepdim=True) if norm == "MAX" else functional.normalize(x, int(norm[1]), 1)
+def _dropout(x: Tensor, *, training: Any = False, **_: Any) -> Tensor:
+    if training in (True, [True]):
+        raise NotImplementedError("Dropout in training mode")
+    return x
+
+
+def _rms_norm(x: Tensor, scale: Tensor, *, axis: int = -1, epsilon: float = 1e-5, **_: Any) -> Tensor:
+    return functional.rms_norm(x, x.shape[axis:], eps=epsilon) * scale
 
 
 def _plain(**functions: Callable) -> dict[str, Callable]:
@@ -167,11 +195,11 @@ def _plain(**functions: Callable) -> dict[str, Callable]:
 OPERATORS: dict[str, Callable] = {
     **_plain(Add=torch.add, Sub=torch.sub, Mul=torch.mul, Div=_divide, Pow=torch.pow, MatMul=torch.matmul),
     **_plain(Neg=torch.neg, Abs=torch.abs, Sqrt=torch.sqrt, Exp=torch.exp, Log=torch.log, Erf=torch.erf),
-    **_plain(Reciprocal=torch.reciprocal, Sin=torch.sin, Cos=torch.cos, Identity=lambda x: x, Dropout=lambda x: x),
+    **_plain(Reciprocal=torch.reciprocal, Sin=torch.sin, Cos=torch.cos, Identity=lambda x: x, Erfc=torch.erfc),
     **_plain(Round=torch.round, Floor=torch.floor, Ceil=torch.ceil, Sign=torch.sign, IsNaN=torch.isnan),
     **_plain(Equal=torch.eq, Greater=torch.gt, Less=torch.lt, GreaterOrEqual=torch.ge, LessOrEqual=torch.le),
     **_plain(Not=torch.logical_not, And=torch.logical_and, Or=torch.logical_or, Where=torch.where),
-    **_plain(Relu=torch.relu, Sigmoid=torch.sigmoid, Tanh=torch.tanh, Selu=torch.selu, Mish=functional.mish),
+    **_plain(Relu=torch.relu, Sigmoid=torch.sigmoid, Tanh=torch.tanh, Mish=functional.mish),
     **_plain(Softplus=functional.softplus, Softsign=functional.softsign, HardSwish=functional.hardswish),
     **_plain(CastLike=lambda x, like: x.to(like.dtype), Size=lambda x: torch.tensor(x.numel())),
     "Sum": lambda *terms: functools.reduce(torch.add, terms),
@@ -179,12 +207,15 @@ OPERATORS: dict[str, Callable] = {
     "Max": lambda *terms: functools.reduce(torch.maximum, terms),
     "Min": lambda *terms: functools.reduce(torch.minimum, terms),
     "Mod": lambda a, b, fmod=0: torch.fmod(a, b) if fmod else a % b,
+    "Dropout": _dropout,
+    "Attention": attention,
     "Gemm": _gemm,
     "Einsum": lambda *operands, equation: torch.einsum(equation, *operands),
     "Clip": _clip,
     "LeakyRelu": lambda x, alpha=0.01: functional.leaky_relu(x, alpha),
     "PRelu": lambda x, slope: torch.where(x > 0, x, x * slope),
     "Elu": lambda x, alpha=1.0: functional.elu(x, alpha),
+    "Selu": _selu,
     "Celu": lambda x, alpha=1.0: functional.celu(x, alpha),
     "Gelu": lambda x, approximate="none": functional.gelu(x, approximate=approximate),
     "Swish": lambda x, alpha=1.0: functional.silu(x) if alpha == 1 else x * (alpha * x).sigmoid(),
@@ -200,20 +231,18 @@ OPERATORS: dict[str, Callable] = {
     "Pad": spatial.pad,
     "DepthToSpace": spatial.depth_to_space,
     "SpaceToDepth": spatial.space_to_depth,
-    "Resize": spatial.resize,
-    "Upsample": functools.partial(spatial.resize, coordinate_transformation_mode="asymmetric"),
+    "Resize": resize,
+    "Upsample": functools.partial(resize, coordinate_transformation_mode="asymmetric", nearest_mode="floor"),
     "BatchNormalization": _batch_norm,
     "LayerNormalization": _layer_norm,
+    "RMSNormalization": _rms_norm,
     "InstanceNormalization": _group_norm,
     "GroupNormalization": _group_norm,
     "LpNormalization": lambda x, axis=-1, p=2: functional.normalize(x, p, axis),
     "LRN": lambda x, size, alpha=1e-4, beta=0.75, bias=1.0: functional.local_response_norm(x, size, alpha, beta, bias),
-    "ReduceMean": functools.partial(_reduce, torch.mean),
-    "ReduceSum": functools.partial(_reduce, torch.sum),
-    "ReduceMax": functools.partial(_reduce, torch.amax),
-    "ReduceMin": functools.partial(_reduce, torch.amin),
-    "ReduceProd": functools.partial(_reduce, _product),
-    "ReduceL2": functools.partial(_reduce, torch.linalg.vector_norm),
+    **{f"Reduce{name}": functools.partial(_reduce, function) for name, function in _REDUCTIONS.items()},
+    "ArgMax": functools.partial(_arg_best, torch.argmax),
+    "ArgMin": functools.partial(_arg_best, torch.argmin),
     "Shape": lambda x, start=0, end=None: torch.tensor(x.shape[start:end], dtype=torch.int64),
     "Reshape": _reshape,
     "Flatten": lambda x, axis=1: x.reshape(math.prod(x.shape[:axis]), -1),
@@ -225,18 +254,15 @@ OPERATORS: dict[str, Callable] = {
     "Concat": _concat,
     "Slice": _slice,
     "Split": _split,
-    "Gather": _gather,
-    "ScatterND": _scatter,
+    "Gather": indexing.gather,
+    "GatherElements": indexing.gather_elements,
+    "GatherND": indexing.gather_nd,
+    "ScatterND": indexing.scatter_nd,
     "Cast": _cast,
     "ConstantOfShape": lambda shape, value=None: (torch.zeros(1) if value is None else value).reshape(()).expand(shape),
     "Range": lambda start, limit, delta: torch.arange(start, limit, delta),
     **quantised.OPERATORS,
-    # scikit-learn's, from the ai.onnx.ml domain.
-    "LinearClassifier": _linear_classifier,
-    "Scaler": lambda x, offset, scale: (x - offset) * scale,
-    "Imputer": lambda x, **_: x,
-    "Normalizer": _normalise_rows,
-    "ArrayFeatureExtractor": lambda x, columns: x[..., columns.flatten()],
+    **scikit.OPERATORS,
 }
 
 FUSED: dict[str, Callable] = {

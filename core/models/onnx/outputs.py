@@ -1,16 +1,17 @@
 """Finding the logits in a graph, behind whatever turns them into probabilities or labels."""
 
-import json
 import re
 from typing import NamedTuple
 
 import onnx
 
 from core.base.errors import InputError
-from core.models.onnx.trace import attributes, graphs
+from core.models.onnx.trace import graphs
 
 _SQUASHES = {"Softmax": "softmax", "LogSoftmax": "log-softmax", "Sigmoid": "sigmoid"}
 _CARRIERS = {"Identity", "Cast", "Reshape", "Flatten", "Squeeze", "QuantizeLinear", "DequantizeLinear", "Normalizer"}
+_OWN_RULE = ("TreeEnsembleClassifier", "SVMClassifier")
+_LABELS = (onnx.TensorProto.INT64, onnx.TensorProto.STRING)
 
 
 class Logits(NamedTuple):
@@ -19,8 +20,11 @@ class Logits(NamedTuple):
     """What followed the logits in the file, such as "softmax"."""
 
 
-def cut_at_logits(model: onnx.ModelProto) -> list[str]:
-    """Make the logits the graph's only output, and drop what they do not need. Returns notes."""
+def cut_at_logits(model: onnx.ModelProto, keep_label: bool = False) -> list[str]:
+    """Make the logits the graph's only output, and drop what they do not need. Returns notes.
+
+    Trees and SVMs have their own rule for the class. With `keep_label`, its result is their second output.
+    """
     graph = model.graph
     makers = {name: node for node in graph.node for name in node.output}
     found = {output.name: _logits(output.name, makers) for output in graph.output}
@@ -33,9 +37,14 @@ def cut_at_logits(model: onnx.ModelProto) -> list[str]:
         notes.append(f"Of the model's {len(found)} outputs, the one named {chosen:.80} is used.")
     if logits.name in makers and makers[logits.name].op_type == "LinearClassifier":
         _drop_post_transform(makers[logits.name])
+    kept = [logits.name]
+    labels = [output.name for output in graph.output if output.type.tensor_type.elem_type in _LABELS]
+    if keep_label and labels and any(node.op_type in _OWN_RULE for node in graph.node):
+        kept, notes = list(dict.fromkeys([logits.name, labels[0]])), []
     del graph.output[:], graph.value_info[:]
-    graph.output.add().name = logits.name
-    _prune(graph)
+    for name in kept:
+        graph.output.add().name = name
+    prune(graph)
     return notes
 
 
@@ -77,8 +86,9 @@ def _drop_post_transform(node: onnx.NodeProto) -> None:
     given["post_transform"].s = b"NONE"
 
 
-def _prune(graph: onnx.GraphProto) -> None:
-    needed = {graph.output[0].name}
+def prune(graph: onnx.GraphProto, keep_inputs: bool = False) -> None:
+    """Drop what the outputs do not need."""
+    needed = {output.name for output in graph.output}
     for position in reversed(range(len(graph.node))):
         node = graph.node[position]
         if not needed.intersection(node.output):
@@ -86,20 +96,22 @@ def _prune(graph: onnx.GraphProto) -> None:
             continue
         branches = [branch for attribute in node.attribute if attribute.HasField("g") for branch in graphs(attribute.g)]
         needed.update(node.input, (name for branch in branches for inner in branch.node for name in inner.input))
+    if keep_inputs:
+        return
     for stored in (graph.initializer, graph.input):
         for position in reversed(range(len(stored))):
             if stored[position].name not in needed:
                 del stored[position]
 
 
-def class_names(model: onnx.ModelProto) -> list[str]:
-    """From netassay's own metadata or scikit-learn's labels. Empty if the file has none."""
-    for entry in model.metadata_props:
-        if entry.key == "class_names" and entry.value.startswith('["'):
-            return [str(name) for name in json.loads(entry.value)]
-    for node in model.graph.node:
-        if node.op_type in ("ZipMap", "LinearClassifier"):
-            given = attributes(node)
-            return [str(label) for name in given if name.startswith("classlabels") for label in given[name]]
-    labels = [stored for stored in model.graph.initializer if stored.name == "classes"]
-    return [str(label) for stored in labels for label in onnx.numpy_helper.to_array(stored).flatten()]
+def class_labels(model: onnx.ModelProto) -> list[str]:
+    """scikit-learn's labels. Empty if the graph has none. An ensemble's members number the classes for themselves."""
+    for stored in model.graph.initializer:
+        if stored.name == "classes":
+            return [str(label) for label in onnx.numpy_helper.to_array(stored).flatten()]
+    for node in reversed(model.graph.node):
+        if node.op_type in ("ZipMap", "LinearClassifier", *_OWN_RULE):
+            lists = [each for each in node.attribute if each.name.startswith("classlabels")]
+            texts = [label.decode(errors="replace") for each in lists for label in each.strings]
+            return texts or [str(label) for each in lists for label in each.ints]
+    return []

@@ -29,7 +29,7 @@ def _dequantise(x: Tensor, scale: Tensor, zero: Tensor | None = None, *, axis: i
 
 def _quantise_by_range(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     low, high = x.detach().amin().clamp_max(0), x.detach().amax().clamp_min(0)
-    scale = ((high - low) / 255).clamp_min(1e-30)
+    scale = ((high - low) / 255).where(high > low, 1)
     zero = (-low / scale).round()
     return ((x / scale).round() + zero).clamp(0, 255), scale, zero
 

@@ -1,7 +1,6 @@
-"""ONNX operators that slide over, pad or resize the spatial axes of (N, C, ...) tensors."""
+"""ONNX operators that slide over or pad the spatial axes of (N, C, ...) tensors."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -62,9 +61,11 @@ def conv(x: Tensor, weight: Tensor, bias: Tensor | None = None, *, group: int = 
 
 
 def conv_transpose(x: Tensor, weight: Tensor, bias: Tensor | None = None, *, group: int = 1, **window: Any) -> Tensor:
-    strides, dilations, before, _ = _geometry(x, weight.shape[2:], window)
-    extra = window.get("output_padding", 0)
-    return functional.conv_transpose2d(x, weight, bias, strides, before, extra, group, dilations)
+    strides, dilations, before, after = _geometry(x, weight.shape[2:], window)
+    if before != after or "output_shape" in window or window.get("auto_pad", "").startswith("SAME"):
+        raise NotImplementedError("ConvTranspose with uneven or automatic padding")
+    convolve = (functional.conv_transpose1d, functional.conv_transpose2d, functional.conv_transpose3d)[x.ndim - 3]
+    return convolve(x, weight, bias, strides, before, window.get("output_padding", 0), group, dilations)
 
 
 def max_pool(x: Tensor, *, kernel_shape: Sizes, ceil_mode: int = 0, **window: Any) -> Tensor:
@@ -78,9 +79,11 @@ def max_pool(x: Tensor, *, kernel_shape: Sizes, ceil_mode: int = 0, **window: An
 def average_pool(
     x: Tensor, *, kernel_shape: Sizes, ceil_mode: int = 0, count_include_pad: int = 0, **window: Any
 ) -> Tensor:
-    strides, _, before, after = _geometry(x, kernel_shape, window)
+    strides, dilations, before, after = _geometry(x, kernel_shape, window)
+    if max(dilations) > 1:
+        return _dilated_average(x, kernel_shape, ceil_mode, count_include_pad, window)
     pool = (functional.avg_pool1d, functional.avg_pool2d, functional.avg_pool3d)[x.ndim - 3]
-    if before == after:
+    if before == after and all(2 * amount <= k for amount, k in zip(before, kernel_shape, strict=True)):
         return pool(x, kernel_shape, strides, before, bool(ceil_mode), bool(count_include_pad))
     means, shares = (
         pool(_padded(values, before, after), kernel_shape, strides, 0, bool(ceil_mode))
@@ -89,22 +92,31 @@ def average_pool(
     return means if count_include_pad else means / shares
 
 
-def resize(
-    x: Tensor,
-    *,
-    scales: Sequence[float] = (),
-    sizes: Sizes = (),
-    mode: str = "nearest",
-    coordinate_transformation_mode: str = "half_pixel",
-    antialias: int = 0,
-    **_: Any,
-) -> Tensor:
-    size = sizes[-2:] or [int(side * scale) for side, scale in zip(x.shape[2:], scales[-2:], strict=True)]
-    if mode == "nearest":
-        exact = coordinate_transformation_mode != "asymmetric"
-        return functional.interpolate(x, size, mode="nearest-exact" if exact else "nearest")
-    corners = coordinate_transformation_mode == "align_corners"
-    return functional.interpolate(x, size, mode=f"bi{mode}", align_corners=corners, antialias=bool(antialias))
+def _dilated_average(x: Tensor, kernel: Sizes, ceil_mode: int, count_include_pad: int, window: dict) -> Tensor:
+    """Each window's sum over its count, both by a convolution with ones."""
+    strides, dilations, before, after = _geometry(x, kernel, window)
+    overhang = []
+    for size, k, stride, dilation, first, last in zip(
+        x.shape[2:], kernel, strides, dilations, before, after, strict=True
+    ):
+        room = size + first + last - (k - 1) * dilation - 1
+        # One more window may hang over the end, if it starts before the padding does.
+        has_more = ceil_mode and math.ceil(room / stride) * stride < size + first
+        overhang.append(-room % stride if has_more else 0)
+    if count_include_pad and any(overhang):
+        # onnx's reference counts the overhang, and PyTorch's pools do not.
+        raise NotImplementedError("a dilated AveragePool that counts padding beyond its end")
+    sums, counts = (
+        conv(
+            _padded(_padded(values, before, after, padding), [0] * len(kernel), overhang),
+            x.new_ones(values.shape[1], 1, *kernel),
+            group=values.shape[1],
+            strides=strides,
+            dilations=dilations,
+        )
+        for values, padding in ((x, 0), (torch.ones_like(x[:1, :1]), count_include_pad))
+    )
+    return sums / counts
 
 
 def depth_to_space(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
@@ -113,5 +125,6 @@ def depth_to_space(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
     return functional.pixel_shuffle(ordered, blocksize)
 
 
-def space_to_depth(x: Tensor, *, blocksize: int) -> Tensor:
-    return functional.channel_shuffle(functional.pixel_unshuffle(x, blocksize), x.shape[1])
+def space_to_depth(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
+    moved = functional.pixel_unshuffle(x, blocksize)
+    return functional.channel_shuffle(moved, x.shape[1]) if mode == "DCR" else moved

@@ -33,13 +33,13 @@ def attributes(node: onnx.NodeProto) -> dict[str, Any]:
         if isinstance(value, list):
             return [plain(item) for item in value]
         if isinstance(value, onnx.TensorProto):
-            return _tensor(value)
+            return as_tensor(value)
         return value.decode(errors="replace") if isinstance(value, bytes) else value
 
     return {attribute.name: plain(onnx.helper.get_attribute_value(attribute)) for attribute in node.attribute}
 
 
-def _tensor(stored: onnx.TensorProto) -> Tensor:
+def as_tensor(stored: onnx.TensorProto) -> Tensor:
     """Floating-point numbers of every width become float32."""
     array = onnx.numpy_helper.to_array(stored)
     return torch.from_numpy(np.array(array, dtype=None if array.dtype.kind in "iub" else np.float32))
@@ -65,13 +65,20 @@ class _Tracer:
         self.shapes = {input_name: tuple(example.shape)}
         self.uses = Counter(name for graph in graphs(model.graph) for node in graph.node for name in node.input)
         self.uses.update(output.name for graph in graphs(model.graph) for output in graph.output)
+        self.narrow = {
+            stored.name
+            for graph in graphs(model.graph)
+            for stored in graph.initializer
+            if stored.data_type > onnx.TensorProto.BFLOAT16
+        }
+        """Constants of the newer types, such as float8 and int4, which are widened here."""
         self.batch = len(example)
         self.most_held = min(limits.ACTIVATIONS, self.batch * limits.most_held(example[0].numel()))
         self.computed = self.folded = 0
         self.foldable = _SPARE_CONSTANTS + 4 * model.ByteSize()
 
     def follow(self, graph: onnx.GraphProto) -> None:
-        self.constants.update({stored.name: _tensor(stored) for stored in graph.initializer})
+        self.constants.update({stored.name: as_tensor(stored) for stored in graph.initializer})
         for node in graph.node:
             given = attributes(node)
             if node.op_type == "Constant":
@@ -86,9 +93,7 @@ class _Tracer:
 
     def _setting(self, name: str, operator: str) -> Any:
         if name not in self.constants or self.constants[name].numel() > _LONGEST_SETTING:
-            raise InputError(
-                f"The model's {operator} operator changes with the input's values, which is not supported."
-            )
+            raise NotImplementedError(f"the settings of {operator} change with the input")
         return self.constants[name].tolist()
 
     def _step(self, node: onnx.NodeProto, given: dict[str, Any]) -> Step:
@@ -99,11 +104,15 @@ class _Tracer:
             named = list(zip(roles, inputs, strict=False))
             given |= {role: self._setting(name, operator) for role, name in named if role and name}
             inputs = [name for role, name in named if role is None]
-        for role in WEIGHTS.get(operator, ()):
+        for role in [role for role in WEIGHTS.get(operator, ()) if role in given]:
             inputs.append(f"{node.output[0]}/{role}")
             self.constants[inputs[-1]] = torch.tensor(given.pop(role))
         if operator in ("Softmax", "LogSoftmax") and self.version < 13:
             given = {"axis": 1, **given, "flattens": True}
+        if operator == "Resize" and self.version < 11:
+            given |= {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+        if operator == "CastLike" and inputs[1] in self.narrow:
+            raise NotImplementedError("CastLike to fewer than 16 bits")
         if operator == "Split":
             given["num_outputs"] = len(node.output)
         return Step(operator, tuple(inputs), tuple(node.output), given)

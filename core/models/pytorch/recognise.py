@@ -1,5 +1,6 @@
 """Putting a checkpoint's weights into the one architecture that they fit."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,7 +8,8 @@ from torch import nn
 
 from core.base.errors import InputError
 from core.base.seeds import borrowed_global_seed
-from core.models.messages import needs_architecture
+from core.models.description import Description
+from core.models.messages import first_line, needs_architecture
 from core.models.pytorch import architectures
 from core.models.pytorch.architectures import Architecture
 from core.models.pytorch.weights import Weights, copies, misfit, needed_keys
@@ -18,33 +20,55 @@ class Fit(NamedTuple):
     weights: Weights
     places: list[str]
     """Where in the checkpoint such weights lie. The first are used."""
+    unused: Weights
+    """What the checkpoint holds beside them."""
     problem: str = ""
 
 
-def recognise(sets: dict[str, Weights], named: list[Architecture]) -> tuple[nn.Module, Architecture, list[str]]:
-    """The loaded network, its architecture and notes. With none `named`, the samples and torchvision are searched."""
-    fit = _among_named(sets, named) if named else _search(sets)
+def recognise(
+    sets: dict[str, Weights], named: list[Architecture], said: Description
+) -> tuple[nn.Module, Fit, list[str]]:
+    """The loaded network, how it fits, and notes.
+
+    With no architecture `named`, the file's own word is taken. Failing that, the samples and torchvision are searched.
+    """
+    notes = []
+    fit = _among(sets, named or architectures.stated(said))
+    if named and fit and fit.problem:
+        raise InputError(f"The weights do not fit {named[0].name}: {fit.problem}.")
+    if not fit or fit.problem:
+        why = f"its weights do not fit that ({fit.problem})" if fit else "that does not settle which network it is"
+        remark = f" It calls its architecture {said.arch}, but {why}." if said.arch else ""
+        fit = _search(sets, remark)
+        notes.append(
+            f"The file holds weights alone. Their names and shapes are those of {fit.architecture.name}.{remark}"
+        )
+    elif named and said.arch and said.arch.partition(".")[0] not in re.split("[/.:]", fit.architecture.name):
+        notes.append(f"The file calls its architecture {said.arch}. {fit.architecture.name} is used, as you asked.")
     with borrowed_global_seed(0):
         network = _adapted(fit.architecture, fit.weights, real=True)
     network.load_state_dict(fit.weights, strict=False)
-    notes = (
-        [] if named else [f"The file holds weights alone. Their names and shapes are those of {fit.architecture.name}."]
-    )
     if len(fit.places) > 1:
         notes.append(f"The file holds {len(fit.places)} sets of weights. The first is used: {fit.places[0]:.80}.")
-    return network, fit.architecture, notes
+    return network, fit, notes
 
 
-def _among_named(sets: dict[str, Weights], named: list[Architecture]) -> Fit:
+def _among(sets: dict[str, Weights], named: list[Architecture]) -> Fit | None:
+    """The first that fits, or else the first."""
     fits = []
     for architecture in named:
-        fits.append(_try(architecture, sets))
+        try:
+            fits.append(_try(architecture, sets))
+        except InputError:
+            raise
+        except Exception as error:
+            fits.append(Fit(architecture, {}, [], {}, f"it cannot be built so: {first_line(error)}"))
         if not fits[-1].problem:
             return fits[-1]
-    raise InputError(f"The weights do not fit {named[0].name}: {fits[0].problem}.")
+    return fits[0] if fits else None
 
 
-def _search(sets: dict[str, Weights]) -> Fit:
+def _search(sets: dict[str, Weights], remark: str) -> Fit:
     for candidates in (architectures.samples(), _likely_torchvision(sets)):
         fits = [fit for candidate in candidates if not (fit := _try(candidate, sets)).problem]
         if len(fits) > 1:
@@ -52,7 +76,9 @@ def _search(sets: dict[str, Weights]) -> Fit:
             raise InputError(f"The weights fit {names}, which compute different things. Choose one with --arch.")
         if fits:
             return fits[0]
-    raise needs_architecture("The file holds weights alone, and they fit no architecture that netassay recognises.")
+    raise needs_architecture(
+        f"The file holds weights alone, and they fit no architecture that netassay recognises.{remark}"
+    )
 
 
 def _likely_torchvision(sets: dict[str, Weights]) -> Iterator[Architecture]:
@@ -73,10 +99,17 @@ def _try(architecture: Architecture, sets: dict[str, Weights]) -> Fit:
         for prefix, copy in copies(weights, keys, architecture.unused).items()
     }
     if not found:
-        return Fit(architecture, {}, [], _key_difference(next(iter(sets.values())), keys))
+        return Fit(architecture, {}, [], {}, _key_difference(next(iter(sets.values())), keys))
     weights = next(iter(found.values()))
     skeleton = _adapted(architecture, weights, real=False) if architecture.adaptable else skeleton
-    return Fit(architecture, weights, list(found), misfit(weights, skeleton))
+    used = {id(tensor) for copy in found.values() for tensor in copy.values()}
+    unused = {
+        key: tensor
+        for stored in sets.values()
+        for key, tensor in stored.items()
+        if id(tensor) not in used and not key.endswith("num_batches_tracked")
+    }
+    return Fit(architecture, weights, list(found), unused, misfit(weights, skeleton))
 
 
 def _key_difference(weights: Weights, keys: dict[str, str]) -> str:

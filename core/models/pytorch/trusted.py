@@ -23,7 +23,7 @@ from core.models.shapes import Declared
 
 
 @contextmanager
-def _naming_in_errors(name: str) -> Iterator[None]:
+def naming_in_errors(name: str) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -36,13 +36,22 @@ def definitions(arch: str, model_folder: Path) -> dict[str, Any]:
     """What my_net.py defines, for `my_net.py:Net`. It may lie beside the model, and import its own neighbours."""
     file = arch.rpartition(":")[0]
     beside = model_folder / file
-    path = (beside if beside.is_file() and not Path(file).exists() else locate(file)).absolute()
+    path = locate(beside if beside.is_file() and not Path(file).exists() else file).absolute()
     sys.path.insert(0, str(path.parent))
     try:
-        with _naming_in_errors(path.name), borrowed_global_seed(0):
-            return runpy.run_path(str(path))
+        with naming_in_errors(path.name), borrowed_global_seed(0):
+            defined = runpy.run_path(str(path))
+        for neighbour in _imported_from(path.parent):
+            locate(neighbour)
+        return defined
     finally:
         sys.path.remove(str(path.parent))
+
+
+def _imported_from(folder: Path) -> list[Path]:
+    """The modules that lie directly in this folder. They too are inputs of a run."""
+    files = (folder / f"{name}.py" for name in list(sys.modules) if "." not in name)
+    return [file for file in files if file.is_file()]
 
 
 def own_architecture(arch: str, defined: dict[str, Any]) -> Architecture:
@@ -50,7 +59,7 @@ def own_architecture(arch: str, defined: dict[str, Any]) -> Architecture:
     file, _, name = arch.rpartition(":")
     if name not in defined:
         raise InputError(f"{file} defines nothing named {name}.")
-    with _naming_in_errors(arch), borrowed_global_seed(0):
+    with naming_in_errors(arch), borrowed_global_seed(0):
         network = defined[name] if isinstance(defined[name], nn.Module) else defined[name]()
     if not isinstance(network, nn.Module):
         raise InputError(f"{arch} does not give a torch.nn.Module.")
@@ -71,12 +80,12 @@ def unpickle(path: Path, defined: dict[str, Any]) -> Any:
 
     reader: Any = types.ModuleType("reader")
     reader.Unpickler, reader.load = Unpickler, lambda file, **settings: Unpickler(file, **settings).load()
-    with _naming_in_errors(path.name):
+    with naming_in_errors(path.name):
         return torch.load(path, "cpu", reader, weights_only=False)
 
 
 class Compiled(nn.Module):
-    """TorchScript or an exported program. Neither can be pickled, so copies are made from the file's bytes."""
+    """TorchScript, an exported program or Keras. They cannot be pickled, so copies are made from the file's bytes."""
 
     def __init__(self, content: bytes, open_: Callable[[io.BytesIO], nn.Module]) -> None:
         super().__init__()
@@ -105,13 +114,13 @@ def _open_export(file: io.BytesIO) -> nn.Module:
 
 
 def load_script(path: Path) -> nn.Module:
-    with _naming_in_errors(path.name):
+    with naming_in_errors(path.name):
         return Compiled(path.read_bytes(), _open_script)
 
 
 def load_export(path: Path) -> tuple[nn.Module, Declared]:
     """The program and the shape of its input, batch axis first."""
-    with _naming_in_errors(path.name):
+    with naming_in_errors(path.name):
         network = Compiled(path.read_bytes(), _open_export)
         graph: Any = network.program.graph
         example = graph.find_nodes(op="placeholder")[0].meta["val"]

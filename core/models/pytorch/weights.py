@@ -11,7 +11,9 @@ Weights = dict[str, Tensor]
 
 _WRAPPERS = re.compile(r"(?<![^.])(module|_orig_mod)\.")
 _MOST_CONTAINERS = 100_000
-"""A round limit on the search of a checkpoint."""
+_MOST_SETTINGS = 50
+"""Round limits on the search of a checkpoint."""
+_SETTINGS = ("args", "hyper_parameters", "hparams", "config", "cfg", "meta", "dataset_meta", "pretrained_cfg", "model")
 
 
 def containers(content: Any) -> Iterator[tuple[str, Any]]:
@@ -41,6 +43,29 @@ def weight_sets(content: Any, as_tensor: Callable[[Any], Tensor | None]) -> dict
             if any(tensor.ndim > 1 for tensor in weights.values()):
                 found[label if label not in found else f"{label} {len(found) + 1}"] = weights
     return dict(sorted(found.items(), key=lambda entry: "ema" in entry[0].lower()))
+
+
+def settings_in(content: Any, as_tensor: Callable[[Any], Tensor | None]) -> dict[str, Any]:
+    """The entries of a checkpoint, of the training settings in it and of a whole module. The outermost count."""
+    found: dict[str, Any] = {}
+    queue = deque([content])
+    for _ in range(_MOST_SETTINGS):
+        if not queue:
+            break
+        for key, value in _entries(queue.popleft()).items():
+            if key in _SETTINGS:
+                queue.append(value)
+            if isinstance(key, str) and found.get(key) is None:
+                tensor = as_tensor(value) if key.endswith(("mean", "std")) and "." not in key else None
+                found[key] = value if tensor is None else tensor.flatten()[:_MOST_CONTAINERS].tolist()
+    return found
+
+
+def _entries(value: Any) -> dict:
+    """A stub keeps the attributes of a Namespace or a module as its state."""
+    if isinstance(state := getattr(value, "state", None), dict) and state:
+        return state
+    return value if isinstance(value, dict) else getattr(value, "__dict__", {})
 
 
 def _plain(key: str) -> str:

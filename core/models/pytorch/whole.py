@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+# PyTorch's manual ("Extending PyTorch") imports it from here. A function mode would not see inside attention.
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from core.models import limits

@@ -53,7 +53,9 @@ def describe_budgets(result: RobustnessResult) -> str:
     sentences = [first, _certified(score)]
     if score is not scores[-1]:
         sentences.append(f"At {unit.number(scores[-1].eps)}, {percent(scores[-1].robust_accuracy)} is left.")
-    if result.misleading_gradients:
+    if not result.has_gradients:
+        sentences.append("It has no gradients, so the attack only asked it questions. A stronger one may do better.")
+    elif result.misleading_gradients:
         sentences.append("It masks its gradients, so the attack went around them. A stronger one may do better still.")
     if _loss(result, scores[-1].robust_accuracy) <= 0:
         sentences.append("Try a larger budget to find where it gives way.")

@@ -18,6 +18,7 @@ FLAG_MEANINGS: dict[Flag, str] = {
     "capped": "the score is only the cap R, and a larger radius may give a higher one",
 }
 RETRAIN = "If anyone could gain by tampering with its inputs, retrain it on attacked examples and test it again."
+_NO_GRADIENTS = "The model has no gradients, so CLEVER gives no score, and the attack only asked it questions."
 _FEWEST_FOR_TYPICAL = 5
 _CLOSE_SPREADS = 0.5
 """A row within half a standard deviation of another answer is called easy to flip: Cohen's "medium" difference."""
@@ -53,7 +54,9 @@ def describe_input(result: RobustnessResult, item: InputScore) -> str:
             sentences.append(f"A {size} of {unit.phrase(item.attack_distance)} flips {flip}.")
     if item.certified:
         sentences.append(f"It {_proved(unit, item.certified, named=item.adversarial_class is None)}")
-    if item.score is None:
+    if not result.has_gradients:
+        sentences.append(_NO_GRADIENTS)
+    elif item.score is None:
         sentences.append("Gradients are masked here, so CLEVER gives no score.")
     elif "refuted" in item.flags:
         sentences.append("That refuted CLEVER's estimate, and a still smaller change may exist.")
@@ -134,6 +137,8 @@ def _bounds(result: RobustnessResult) -> str:
     named = math.isinf(median(item.attack_distance for item in counted))
     proved = median(item.certified or 0 for item in counted)
     sentences = [f"For half of them it {_proved(unit, proved, named)}"] if proved else []
+    if not result.has_gradients:
+        return _NO_GRADIENTS
     if result.masked:
         return " ".join(
             [*sentences, "It masks its gradients, which hides weakness without curing it, so CLEVER gives no score."]
