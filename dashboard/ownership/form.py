@@ -6,11 +6,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from core.base.errors import InputError
 from core.data.needs import TO_COMPARE
 from core.data.options import DataOptions
 from core.data.reading import UNSETTLED
-from core.models.options import AS_SAVED, ModelOptions
 from core.ownership.config import ANSWER_SUFFIXES, FEWEST_EXAMPLES, LabConfig, OwnershipConfig, SplitConfig
 from core.ownership.request import OwnershipRequest, TheftLabRequest
 from dashboard.shared.widgets.data_choice import ChosenSource
@@ -50,7 +48,7 @@ def suspects_form(form: Form) -> None:
     with left:
         named = [Path(source) for source in opened_sources(form, "suspects") if _is_answers(source)]
         answers = [*other_uploads(ANSWER_SUFFIXES), *filter(Path.exists, named)]
-        suspects, options = pick_models(
+        suspects, _ = pick_models(
             form,
             "suspects",
             default=[f"{_SAMPLE}extracted-labels", f"{_SAMPLE}independent-1"],
@@ -63,14 +61,11 @@ def suspects_form(form: Form) -> None:
         form.refuse("suspects", "Choose at least one suspect.")
     form.row("method", "alpha", "labels_only", "compare", "budget", budget={"per_task": True})
     form.advanced(OwnershipConfig)
-    picked = [(suspects, options)]
     with right:
         if form.read(OwnershipConfig).methods != ["calibrated"]:
-            picked.append(_pick_victim(form))
+            _pick_victim(form)
         if form.draft.toggle("has-controls", "Add controls", bool(form.opened("controls")), help=form.help("controls")):
-            picked.append(pick_models(form, "controls", label="Controls"))
-    with form.checking("suspects"):
-        form.give_settings(_shared(picked))
+            pick_models(form, "controls", label="Controls")
     form.run_button()
 
 
@@ -126,9 +121,8 @@ def split_form(form: Form) -> None:
         st.download_button("split.zip", archive, "split.zip", on_click="ignore", icon=":material/download:")
 
 
-def _pick_victim(form: Form) -> tuple[tuple[str, ...], ModelOptions]:
-    victim, options = pick_model(form, "victim", default=f"{_SAMPLE}victim", label="Your own model", role="model")
-    return (victim,), options
+def _pick_victim(form: Form) -> None:
+    pick_model(form, "victim", default=f"{_SAMPLE}victim", label="Your own model", role="model")
 
 
 def _choose_sets(form: Form) -> tuple[list[ChosenSource], Path | None]:
@@ -154,19 +148,5 @@ def _read_sets(form: Form, chosen: list[ChosenSource], seal: Path | None) -> Non
     read_chosen(form, chosen, TO_COMPARE, readings)
 
 
-def _shared(picked: list[tuple[tuple[str, ...], ModelOptions]]) -> ModelOptions:
-    """All models of a run are read alike, so settings, and above all trust, must not pass from one file to another."""
-    uploaded = {options for sources, options in picked if any(map(_is_uploaded_model, sources))}
-    if len(uploaded) > 1:
-        raise InputError(
-            "All uploaded models of a run are read alike. Give them the same settings, or test them apart."
-        )
-    return uploaded.pop() if uploaded else AS_SAVED
-
-
 def _is_answers(source: str) -> bool:
     return Path(source).suffix.lower() in ANSWER_SUFFIXES
-
-
-def _is_uploaded_model(source: str) -> bool:
-    return Path(source).is_absolute() and not _is_answers(source)

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 from core.models.load import load_model
+from core.models.options import AS_SAVED, ModelOptions
 from core.runs.workspace import Workspace
 from tests.models.support import traced
 
@@ -66,6 +67,23 @@ def test_a_shared_server_offers_no_trust(uploads, monkeypatch):
     assert not trust_switches(app) and not app.session_state["picked"][1].trust
 
 
+def test_a_shared_server_fetches_only_timms_models_and_the_listed_ones(monkeypatch):
+    assert picker("someone/private").session_state["picked"][0] == "someone/private"
+    monkeypatch.setattr("dashboard.shared.widgets.model_picker.may_trust", lambda: False)
+    assert picker("someone/private").session_state["picked"] is None
+    assert picker("microsoft/resnet-50").session_state["picked"][0] == "microsoft/resnet-50"
+
+
+def test_models_side_by_side_each_have_their_own_options_and_trust(uploads):
+    script = SCRIPT.replace("import pick_model", "import pick_models").replace("pick_model(", "pick_models(")
+    app = AppTest.from_string(script, default_timeout=60)
+    app.session_state["entries"] = {"model.several": (*uploads, "sample:cnn")}
+    trust_switches(app.run())[1].set_value(True)
+    next(box for box in app.text_input if box.label == "Mean").set_value("0.5").run()
+    chosen, options = app.session_state["picked"]
+    assert [options.of(source) for source in chosen] == [ModelOptions(mean=(0.5,)), ModelOptions(trust=True), AS_SAVED]
+
+
 def test_a_path_on_the_server_cannot_be_chosen(tmp_path):
     (tmp_path / "private.onnx").write_bytes(b"\x08")
     app = picker(str(tmp_path / "private.onnx"))
@@ -87,4 +105,4 @@ def test_an_uploaded_onnx_model_is_checked_and_scored_after_a_damaged_one(visito
     expect(visitor.page.get_by_text("Preprocessing:")).to_be_visible()
     assert "Preprocessing: no normalisation, transposed" in visitor.text.replace("\u2060", "")
     visitor.fill("Inputs to score", 1).run()
-    assert "Do not rely" not in visitor.finding and "fits and is used" in visitor.text
+    assert "only a guess" in visitor.finding and "fits and is used" in visitor.text

@@ -20,6 +20,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from core.base.errors import InputError, explain
 from core.base.settings import Settings
+from core.models.options import ModelOptions
 from core.runs.request import Request
 from dashboard.shared.options import Option, S, build, options_of
 from dashboard.shared.remedies import complaint, naming_controls
@@ -52,6 +53,8 @@ class Form:
         self.draft = draft
         self.values: dict[str, Any] = {}
         """By option name, as entered. `read` gives them checked."""
+        self.models: dict[str, ModelOptions] = {}
+        """By source, the options of each model that its pickers have been given."""
         self.task = ""
         self._opened_task = ""
         self._opened = _flat(draft.opened)

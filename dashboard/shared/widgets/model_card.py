@@ -8,6 +8,7 @@ import streamlit as st
 
 from core.data.options import DataOptions
 from core.models.options import ModelOptions
+from dashboard.shared.remedies import MODEL_FOLD
 from dashboard.shared.widgets.text import notes, plain, problem, showing_errors
 
 if TYPE_CHECKING:
@@ -26,9 +27,18 @@ def show_card(source: str, options: ModelOptions, data: ChosenData | None) -> No
         card, images = _card(source, options.model_dump_json(), data and (data[0], data[1].model_dump_json()))
         if card.warning:
             problem(card.warning)
+        if card.caveat:
+            st.markdown(plain(card.caveat))
         st.markdown("  \n".join(f"**{name}:** {plain(value)}" for name, value in card.facts().items()))
         notes(card.notes)
         _show_predictions(card, images)
+        with st.expander("Which output each class is", expanded=bool(card.warning), type="compact"):
+            st.caption(f"To change this, fill in Classes under {MODEL_FOLD}.")
+            columns: dict = {
+                "accuracy": st.column_config.NumberColumn(format="percent"),
+                "mostly_answered": "mostly answered",
+            }
+            st.dataframe(card.outputs, height=240, column_config=columns)
         if card.layers:
             with st.expander("Layers", type="compact"):
                 st.dataframe(card.layers, height=240)

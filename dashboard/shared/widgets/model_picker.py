@@ -9,18 +9,23 @@ import streamlit as st
 from core.base.errors import InputError
 from core.base.files import SAMPLE_PREFIX
 from core.models.options import AS_SAVED, HUB_PREFIX, ModelOptions
-from core.models.sources import format_of, hub_name, is_native_classifier, model_files, sample_classifiers
+from core.models.sources import format_of, hub_name, is_native_classifier, model_file, model_files, sample_classifiers
 from dashboard.shared.names import run_names
+from dashboard.shared.options import PER_MODEL, options_of
 from dashboard.shared.remedies import MODEL_FOLD
 from dashboard.shared.session import may_trust, workspace
 from dashboard.shared.widgets import sources
 from dashboard.shared.widgets.form import Form
 from dashboard.shared.widgets.model_card import ChosenData, show_card
+from dashboard.shared.widgets.text import plain
 from dashboard.shared.widgets.uploads import upload, upload_titles
 
-_HUB_EXAMPLE = f"{HUB_PREFIX}resnet18.a1_in1k"
-_CHOICE_HELP = f"A sample, an upload, or a model that one of your runs made. Or type a timm name, as in {_HUB_EXAMPLE}."
-_UPLOAD_HELP = "ONNX, safetensors or a PyTorch checkpoint. Choose its .data file or its my_net.py together with it."
+_ON_THE_HUB = (f"{HUB_PREFIX}resnet18.a1_in1k", "microsoft/resnet-50", "google/vit-base-patch16-224")
+_CHOICE_HELP = "A sample, an upload, or a model that one of your runs made. Or type a name on the Hugging Face hub."
+_UPLOAD_HELP = (
+    "ONNX, safetensors, a PyTorch checkpoint or Keras. Choose the files that it needs together with it: "
+    "its .data file, its my_net.py, or its config.json and preprocessor_config.json."
+)
 
 _samples = cache(sample_classifiers)
 
@@ -40,14 +45,14 @@ def pick_model(
         form.draft.replace(name, arrived[0])
     opened, usual = sources.opened_sources(form, name), sources.usual(form, name, role)
     choices = sources.also_listing(_choices({}), [*opened, usual])
-    start = next(iter(opened), usual if usual in choices or hub_name(usual) else default)
+    start = next(iter(opened), usual if usual in choices or _may_fetch(usual) else default)
     with place:
         source = form.draft.select(name, label, choices, start, help=_CHOICE_HELP, accept_new_options=True)
         form.leave_room(name, label)
     _require_offered([source], choices)
     form.give(**{name: source})
     sources.note_choice(form, role, source, changed=source != start)
-    return source, _details(form, name, [source], opened, choices, data, open_card=bool(arrived))
+    return source, _details(form, name, [source], [name], choices, data, open_card=bool(arrived))
 
 
 def pick_models(
@@ -61,7 +66,7 @@ def pick_models(
     arrived: Sequence[str] = (),
     role: sources.Role | None = None,
 ) -> tuple[tuple[str, ...], ModelOptions]:
-    """Several models, which share their options.
+    """Several models, and options in which each has its own.
 
     further: more of the request's options, whose models are listed together with those of `name`.
     also: sources that are not models, with their labels. `arrived` are those of them that were just uploaded.
@@ -80,7 +85,7 @@ def pick_models(
     if chosen:
         sources.note_choice(form, role, chosen[0], changed=False)
     models = [source for source in chosen if source not in (also or {})]
-    return chosen, _details(form, name, models, opened, choices, data, open_card=False)
+    return chosen, _details(form, name, models, [name, *further], choices, data, open_card=False)
 
 
 def _with_newcomers(entered: Sequence[str] | None, start: Sequence[str], arrived: Sequence[str]) -> tuple[str, ...]:
@@ -102,41 +107,50 @@ def _choices(also: Mapping[str, str]) -> dict[str, str]:
     for run, name in run_names(list(made)).items():
         choices |= {str(file): f"{file.stem}, from {name}" for file in made[run]}
     choices |= {source: f"Sample: {source.removeprefix(SAMPLE_PREFIX)}" for source in _samples()}
-    return {**choices, _HUB_EXAMPLE: _HUB_EXAMPLE, **also}
+    return {**choices, **{name: name for name in _ON_THE_HUB}, **also}
 
 
 def _made(files: list[Path]) -> list[Path]:
     return [file for file in files if is_native_classifier(file)]
 
 
+def _may_fetch(source: str) -> bool:
+    """On a shared server, any other name could be one of its owner's private models, or fill its disk."""
+    name = hub_name(source)
+    return name is not None and (may_trust() or name.startswith(HUB_PREFIX))
+
+
 def _require_offered(chosen: Sequence[str], choices: Mapping[str, str]) -> None:
     """What is typed may only name a model on the hub, never a path on the server."""
-    if not all(source in choices or hub_name(source) for source in chosen):
-        raise InputError(f"Choose a model from the list, or type a timm name such as {_HUB_EXAMPLE}.")
+    if not all(source in choices or _may_fetch(source) for source in chosen):
+        kind = "a name on the hub" if may_trust() else "a timm name"
+        raise InputError(f"Choose a model from the list, upload one, or type {kind} such as {_ON_THE_HUB[0]}.")
 
 
 def _details(
     form: Form,
     name: str,
     models: Sequence[str],
-    opened: Sequence[str],
+    fields: Sequence[str],
     choices: Mapping[str, str],
     data: ChosenData | None,
     *,
     open_card: bool,
 ) -> ModelOptions:
-    """The options of uploaded files, and the card. Samples and hub models know their own preprocessing."""
-    files = [source for source in models if sources.is_own(source)]
-    # Settings, and trust above all, belong to these very files and must not pass to the next that is chosen.
-    if set(files) <= set(opened):
-        start = form.opened_settings(ModelOptions)
-    else:
-        start = sources.usual_options(form, repr(files), AS_SAVED)
-    options = _options(form, name, files, start) if files else AS_SAVED
-    form.give_settings(options)
-    for file in files:
+    """Each model's options, and the card. `fields` are the request's options that name these models."""
+    opened = _opened_options(form, fields)
+    if models:
+        with st.expander(MODEL_FOLD, type="compact"):
+            titles = [plain(choices.get(source, source)) for source in models]
+            for source, place in zip(models, st.tabs(titles) if models[1:] else [st.container()], strict=True):
+                with place:
+                    form.models[source] = _options(form, name, source, opened.get(source))
+    options = _together(form.models)
+    form.give(**{option.name: option.value_in(options) for option in options_of(ModelOptions)})
+    form.give(**{PER_MODEL: options.options_for})
+    for source in filter(sources.is_own, models):
         with form.checking(name):
-            format_of(Path(file))
+            format_of(model_file(source))
     if open_card:
         form.draft.replace(f"{name}.card", True)
     hint = "Its layers and classes, and how it does on the data."
@@ -144,14 +158,36 @@ def _details(
         shown = models[0]
         if len(models) > 1:
             shown = st.selectbox("Card of", models, format_func=lambda source: choices.get(source, source))
-        show_card(shown, options, data)
+        show_card(shown, options.of(shown), data)
     return options
 
 
-def _options(form: Form, name: str, files: Sequence[str], start: ModelOptions) -> ModelOptions:
-    inner = form.nested(ModelOptions, f"{name}.{files}", start)
-    with st.expander(MODEL_FOLD, type="compact"):
-        inner.row(*(option for option in inner.options if option != "trust" or may_trust()))
+def _opened_options(form: Form, fields: Sequence[str]) -> dict[str, ModelOptions]:
+    """By source, what the run that the form opened on said about each of its models."""
+    said = getattr(form.draft.opened, "model_options", AS_SAVED)
+    values = [form.opened(field) or () for field in fields]
+    as_typed = [source for value in values for source in ([value] if isinstance(value, str) else value)]
+    return dict(zip(sources.opened_sources(form, *fields), map(said.of, as_typed), strict=True))
+
+
+def _options(form: Form, name: str, source: str, opened: ModelOptions | None) -> ModelOptions:
+    """Settings, and trust above all, belong to this very file and must not pass to the next that is chosen."""
+    start = opened or sources.usual_options(form, source, AS_SAVED)
+    inner = form.nested(ModelOptions, f"{name}.{source}", start)
+    if sources.is_own(source):
+        inner.row(*(option for option in inner.options if option not in ("classes", "trust")))
+    else:
+        # Samples and models on the hub know their own preprocessing.
+        inner.row(*(option for option in inner.set_on_opening() if option not in ("classes", "trust")))
+    inner.setting("classes", placeholder="automatic, or such as cat=3, dog=5")
+    if sources.is_own(source) and may_trust():
+        inner.setting("trust")
     options = inner.read(ModelOptions)
-    sources.note_options(repr(files), options)
+    sources.note_options(source, options)
     return options
+
+
+def _together(models: Mapping[str, ModelOptions]) -> ModelOptions:
+    if len(set(models.values())) == 1:
+        return next(iter(models.values()))
+    return ModelOptions(options_for={source: own for source, own in models.items() if own != AS_SAVED})
