@@ -84,7 +84,7 @@ class ModelOptions(Settings):
         sources = list(sources)
         for name in self.options_for:
             if not any(_is_named(source, name) for source in sources):
-                raise InputError(f"--options-for names {name:.200}, which is not among the models. Spell it alike.")
+                raise InputError(f"Options are given for {name:.200}, which is none of the models. Spell it alike.")
 
     @property
     def gives_values(self) -> bool:
