@@ -18,7 +18,8 @@ def test_features_are_the_class_token_and_the_mean_patch_as_timm_gives_them(pret
     with torch.no_grad():
         tokens = network.forward_features((torch.tensor(IMAGES) / 255 - mean) / std).numpy()
     expected = [part / np.linalg.norm(part, axis=1, keepdims=True) for part in (tokens[:, 0], tokens[:, 1:].mean(1))]
-    assert Encoder.load().describe(IMAGES, 56) == pytest.approx(np.hstack(expected), abs=1e-4)
+    # Each half has unit length, and bfloat16 keeps two or three digits.
+    assert np.linalg.norm(Encoder.load().describe(IMAGES, 56) - np.hstack(expected), axis=1).max() < 0.06
 
 
 def test_only_new_or_damaged_images_are_computed_again(tiny_encoder, home):

@@ -17,6 +17,7 @@ from core.base.errors import InputError
 from core.base.progress import SILENT, Progress
 from core.models.pretrained.download import build, find_pretrained
 from core.models.pretrained.names import DEFAULT_ENCODER
+from core.training.loop import reduced_precision
 
 Size = tuple[int, int]
 """Height and width, in pixels."""
@@ -24,8 +25,8 @@ Size = tuple[int, int]
 _CACHE = "features"
 _PIXELS_A_BATCH = {"cpu": 8 * 224**2, "cuda": 128 * 224**2}
 _LOOKED_UP_TOGETHER = 64
-_PATCH_DEPTH = 0.75
-"""How far up a transformer patches are read. Of DINOv2-S's blocks 6, 9 and 12, the ninth found defects best."""
+_PATCH_DEPTH = 0.8
+"""How far up a transformer patches are read. Of DINOv2-S's 12 blocks, the tenth found defects best."""
 _CONVOLUTIONAL_STRIDE = 16
 
 
@@ -87,7 +88,7 @@ class Encoder:
             parts = [found[:, 0], found[:, prefix:].mean(1)]
         else:
             parts = [self.network.forward_head(found, pre_logits=True)]
-        return torch.cat([functional.normalize(part, dim=1) for part in parts], 1)
+        return torch.cat([functional.normalize(part.float(), dim=1) for part in parts], 1)
 
     def _patches(self, x: Tensor) -> Tensor:
         if not hasattr(self.network, "forward_intermediates"):
@@ -98,7 +99,7 @@ class Encoder:
         else:
             stage = max(index for index, stride in enumerate(strides) if index == 0 or stride <= _CONVOLUTIONAL_STRIDE)
         (maps,) = self.network.forward_intermediates(x, [stage], norm=True, stop_early=True, intermediates_only=True)
-        return functional.normalize(maps, dim=1).permute(0, 2, 3, 1).half()
+        return functional.normalize(maps.float(), dim=1).permute(0, 2, 3, 1).half()
 
     def _cached(
         self,
@@ -117,7 +118,7 @@ class Encoder:
                 progress((start + len(found)) / len(x))
                 images = torch.tensor(np.stack([x[member] for member in batch]), device=self.device)
                 images = images / 255 if images.dtype == torch.uint8 else images
-                with torch.no_grad():
+                with torch.no_grad(), reduced_precision(self.network):
                     features = compute(self.prepared(images, sizes[batch[0]])).cpu().numpy()
                 for member, own in zip(batch, features, strict=True):
                     found[member] = own
