@@ -3,6 +3,7 @@
 import streamlit as st
 
 from core.runs.run import SAMPLE_RUNS, runs_in
+from dashboard.shared.command_line import command_line
 from dashboard.shared.session import workspace
 from dashboard.shared.widgets.text import problem
 from dashboard.shell.history import actions, run_table, uploads_table
@@ -13,6 +14,8 @@ actions_above_table = st.container()
 chosen = run_table(workspace().runs() + runs_in(SAMPLE_RUNS))
 with actions_above_table:
     actions(chosen)
+if len(chosen) == 1:
+    st.code(command_line(chosen[0].request()), "bash", wrap_lines=True)
 for reason in workspace().problems().values():
     problem(reason)
 uploads_table()

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.result import AnomalyResult
-from core.base.files import short_name
 from core.base.settings import POSITIONAL, Prefix
+from core.base.source_names import short_name
 from core.data.options import DataOptions, SourceOptions
 from core.runs.request import Job, Request
 

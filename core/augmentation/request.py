@@ -6,8 +6,8 @@ from pydantic import Field
 
 from core.augmentation.config import AugmentConfig
 from core.augmentation.result import AugmentResult
-from core.base.files import short_name
 from core.base.settings import POSITIONAL, Prefix
+from core.base.source_names import short_name
 from core.data.options import DataOptions, SourceOptions
 from core.runs.request import Job, Request
 

@@ -44,7 +44,7 @@ def locate(source: str | Path) -> Path:
     samples = {
         path.relative_to(SAMPLES).with_suffix("").as_posix(): path
         for path in sorted(SAMPLES.rglob("*"))
-        if path.suffix in {".safetensors", ".npz", ".csv"} and path.relative_to(SAMPLES).parts[0] != "runs"
+        if path.suffix in {".safetensors", ".npz", ".csv", ".zip"} and path.relative_to(SAMPLES).parts[0] != "runs"
     }
     name = str(source).removeprefix(SAMPLE_PREFIX)
     if name not in samples:
@@ -60,11 +60,6 @@ def watching_inputs(watcher: Callable[[Path], None]) -> Iterator[None]:
         yield
     finally:
         _input_watcher.reset(token)
-
-
-def short_name(source: str | Path) -> str:
-    """What to call a file or a sample: its name without folder, prefix or suffix."""
-    return Path(str(source).removeprefix(SAMPLE_PREFIX)).stem
 
 
 def make_folder(folder: Path) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from core.base.errors import InputError
 from core.base.files import locate
+from core.base.source_names import file_name
 from core.data import entries, limits, named
 from core.data.arrays.array_set import ArraySet
 from core.data.arrays.files import Stored, holds_arrays, is_idx, list_arrays
@@ -109,7 +110,9 @@ def _as_array(values: Any) -> np.ndarray:
 
 
 def _in_files(path: Path, options: DataOptions) -> Found:
-    name = re.sub(r"(\.[a-z]\w{1,6})?(\.gz)?$", "", path.name, flags=re.IGNORECASE) if path.is_file() else path.name
+    name = (
+        re.sub(r"(\.[a-z]\w{1,6})?(\.gz)?$", "", path.name, flags=re.IGNORECASE) if path.is_file() else file_name(path)
+    )
     name = entries.safe_name(name or path.resolve().name)
     files = entries.list_entries(path) + _companions(path, options)
     arrays = [file for file in files if holds_arrays(file)]

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from core.base.files import home, short_name
+from core.base.files import home
 from core.base.settings import POSITIONAL, Prefix, Settings
+from core.base.source_names import short_name
 from core.data.options import DataOptions, SourceOptions
 from core.models.options import ModelOptions
 from core.ownership.config import SEAL_NAME, LabConfig, OwnershipConfig

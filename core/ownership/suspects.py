@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from core.base.errors import InputError
-from core.base.files import short_name
+from core.base.source_names import short_name, told_apart
 from core.data.dataset import Dataset
 from core.data.labels import numbered_names
 from core.data.names import are_numbers
@@ -107,11 +107,8 @@ def open_suspects(sources: Sources, pool: Pool | None, options: ModelOptions, de
     if isinstance(sources, Mapping):
         named = list(sources.items())
     else:
-        names = [_name_of(source) for source in listed(sources)]
-        named = [
-            (name if names.count(name) == 1 else f"{name} ({names[: index + 1].count(name)})", source)
-            for index, (name, source) in enumerate(zip(names, listed(sources), strict=True))
-        ]
+        given = listed(sources)
+        named = list(zip(told_apart([_name_of(source) for source in given], given), given, strict=True))
     return [Suspect(name, ()) if pool is None else _open(name, source, pool, options, device) for name, source in named]
 
 

@@ -61,7 +61,7 @@ def assess_robustness(
     loaders = [
         partial(load_pair, source, found, model_options, data_options, part="test") for source in (model, *versus)
     ]
-    subjects = choose_inputs(loaders, config, limit, skip, read_whole=is_table(found))
+    subjects = choose_inputs((model, *versus), loaders, config, limit, skip, read_whole=is_table(found))
     assessment = _Assessment(subjects, config, spread)
     if config.measures_distances:
         assessment.measure_distances(progress)

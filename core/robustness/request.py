@@ -1,15 +1,14 @@
 """netassay robustness."""
 
-from pathlib import PurePath
 from typing import Annotated
 
 from pydantic import Field
 
-from core.base.files import SAMPLE_PREFIX
 from core.base.norms import NORM_NAMES
 from core.base.settings import POSITIONAL
+from core.base.source_names import short_name, told_apart
 from core.data.options import DataOptions
-from core.models.options import ModelOptions
+from core.models.options import HUB_PREFIX, ModelOptions
 from core.robustness.config import RobustnessConfig
 from core.robustness.result import RobustnessResult
 from core.runs.request import Job, Request
@@ -41,9 +40,8 @@ class RobustnessRequest(Request):
     data_options: DataOptions = DataOptions()
 
     def title(self) -> str:
-        data, *models = (
-            PurePath(name.removeprefix(SAMPLE_PREFIX)).name for name in (self.data, self.model, *self.versus)
-        )
+        sources = (self.model, *self.versus)
+        data, models = short_name(self.data), told_apart([_model_name(source) for source in sources], sources)
         tests = [NORM_NAMES[self.config.norm]] if self.config.measures_distances else []
         if self.config.eps:
             tests.append(f"{NORM_NAMES[self.config.norm]} budgets")
@@ -67,3 +65,8 @@ class RobustnessRequest(Request):
             skip=self.skip,
             versus=self.versus,
         )
+
+
+def _model_name(source: str) -> str:
+    """What follows the point in a name on the hub is no suffix."""
+    return source.removeprefix(HUB_PREFIX) if source.startswith(HUB_PREFIX) else short_name(source)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.base.errors import InputError
+from core.base.source_names import told_apart
 from core.data.dataset import Dataset
 from core.data.labels import choose
 from core.models.classifier import Classifier
 from core.robustness.config import RobustnessConfig
 from core.robustness.targets import named_class
-from core.robustness.wording.ranking import distinct
 
 Loader = Callable[..., tuple[Classifier, Dataset]]
 """`limit=` -> one model, and that many inputs matched to it."""
@@ -36,7 +36,12 @@ class Subject:
 
 
 def choose_inputs(
-    loaders: Sequence[Loader], config: RobustnessConfig, limit: int | None, skip: int, read_whole: bool
+    sources: Sequence[object],
+    loaders: Sequence[Loader],
+    config: RobustnessConfig,
+    limit: int | None,
+    skip: int,
+    read_whole: bool,
 ) -> list[Subject]:
     """`limit` inputs from position `skip` on: the first, or evenly spaced ones if they are in order of class.
 
@@ -58,7 +63,7 @@ def choose_inputs(
         unfit[:] = False
     kept = np.flatnonzero(~unfit)[:limit]
     seen = slice(kept[-1] + 1) if len(kept) == limit else slice(None)
-    names = distinct([model.name for model, _ in pairs])
+    names = told_apart([model.name for model, _ in pairs], sources)
     subjects = []
     for (model, data), name, own in zip(pairs, names, wrong, strict=True):
         counts = int((own & unfit)[seen].sum()), int(unfit[seen].sum())

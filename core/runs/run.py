@@ -165,12 +165,18 @@ class Run:
                 remove_file(self.folder / "status.json")
                 self.report(status)
 
+    def require_exists(self) -> None:
+        if not self.folder.exists():
+            raise InputError("This run has been deleted, perhaps in another tab.")
+
     def rename(self, title: str) -> None:
+        self.require_exists()
         write_whole(self.folder / "title.txt", title.encode(errors="replace"))
 
     def delete(self) -> None:
         (self.folder / "request.json").unlink(missing_ok=True)
-        shutil.rmtree(self.folder)
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.folder)
 
     @cached_property
     def _stored(self) -> dict[str, Any]:

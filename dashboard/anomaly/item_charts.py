@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb, sequential
 
 from core.anomaly.result import AnomalyResult, Explanation
-from dashboard.shared.charts import Exhibit, chart, gallery, label
+from dashboard.shared.charts import Exhibit, Gallery, chart, gallery, label, tick_labels
 from dashboard.shared.colours import RED
 
 _HEAT = np.array([hex_to_rgb(colour) for colour in sequential.Cividis])
@@ -23,7 +23,7 @@ def causes_exhibit(item: Explanation) -> Exhibit:
         textposition="auto",
         hovertemplate="%{x:.0%}<extra></extra>",
     )
-    names = [label(f"{cause.column:.24}") for cause in item.causes]
+    names = tick_labels([cause.column for cause in item.causes])
     figure = chart(
         [bars],
         "Share of the row's score",
@@ -41,7 +41,7 @@ def flagged_exhibit(result: AnomalyResult) -> Exhibit:
     flagged = result.explanations[: len(result.flagged)]
     pool = flagged or result.explanations[:12]
     shown = [pool[place] for place in np.unique(np.linspace(0, len(pool) - 1, 12).astype(int))]
-    captions = [f"{item.label if result.labels is not None else item.name:.14}" for item in shown]
+    captions = [f"{item.label if result.labels is not None else item.name}" for item in shown]
     figure = gallery([_pictures(item)[0] for item in shown], captions, columns=6, row_height=110)
     title = "Some of the flagged images" if flagged else "The highest scores, none of them flagged"
     return Exhibit(title, "From the highest score down. The model was never shown an example of a fault.", figure)
@@ -63,7 +63,7 @@ def rebuilt_exhibit(items: Sequence[Explanation]) -> Exhibit:
     )
 
 
-def recalled_figure(result: AnomalyResult, item: Explanation) -> go.Figure:
+def recalled_figure(result: AnomalyResult, item: Explanation) -> Gallery:
     assert result.slot_pictures is not None
     pictures = [result.slot_pictures[used.slot] for used in item.slots]
     return gallery(pictures, [f"Slot {used.slot}: {used.weight:.0%}" for used in item.slots], columns=3, row_height=120)

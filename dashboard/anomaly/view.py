@@ -13,6 +13,7 @@ from dashboard.anomaly import charts, item_charts, model_charts
 from dashboard.shared.charts import picture
 from dashboard.shared.session import workspace
 from dashboard.shared.widgets.figures import exhibit, plot, tabs
+from dashboard.shared.widgets.text import showing_errors
 
 
 @st.fragment
@@ -28,7 +29,9 @@ def show(result: AnomalyResult, run: Run) -> None:
         "It is saved with the run, and the finding, the downloads and the detector follow it.",
     )
     if stops[chosen] != result.threshold:
-        _move_threshold(run, stops[chosen])
+        with showing_errors():
+            run.require_exists()
+            _move_threshold(run, stops[chosen])
     threshold = result.threshold
     flags = result.scores > threshold
     for card, (name, value, hint) in zip(cards, _counts(result, threshold, flags), strict=False):

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from core.augmentation.config import ARM_TITLES, Arm
 from core.augmentation.labels import one_hot
 from core.augmentation.result import AugmentResult, LabelEvidence, PatchEvidence
-from dashboard.shared.charts import Exhibit, chart, gallery, label
+from dashboard.shared.charts import Exhibit, Gallery, chart, gallery, tick_labels
 from dashboard.shared.colours import BLUE, GREEN, GREY, ORANGE, PALETTE, SEQUENTIAL
 
 MOST_BARS, MOST_SIMILAR = 10, 30
@@ -17,10 +17,6 @@ STAGES_CAPTION = (
 )
 _TINTS = np.array([list(bytes.fromhex(colour[1:])) for colour in (ORANGE, *(c for c in PALETTE if c != ORANGE))]) / 255
 _TINT_NAMES = ("orange", "blue", "green", "red", "purple")
-
-
-def short(name: str, length: int = 14) -> str:
-    return name if len(name) <= length else f"{name[: length - 1]}…"
 
 
 def overlay(image: np.ndarray, strengths: np.ndarray) -> np.ndarray:
@@ -35,7 +31,7 @@ def tint_key(result: AugmentResult) -> str:
     return "Classes: " + ", ".join(f"{colour} is {name}" for colour, name in pairs) + "."
 
 
-def stages_figure(stages: Mapping[str, np.ndarray]) -> go.Figure:
+def stages_figure(stages: Mapping[str, np.ndarray]) -> Gallery:
     return gallery(list(stages.values()), list(stages), columns=len(stages), row_height=180)
 
 
@@ -70,10 +66,10 @@ def bars_figure(labels: Mapping[str, np.ndarray], class_names: Sequence[str]) ->
         for (name, values), colour in zip(labels.items(), (GREY, ORANGE, BLUE, GREEN), strict=False)
     ]
     figure = chart(bars, "Class", "Share of the label (%)", height=280).update_yaxes(range=[0, 102])
-    return figure.update_xaxes(tickvals=list(range(len(shown))), ticktext=[label(short(class_names[k])) for k in shown])
+    return figure.update_xaxes(tickvals=list(range(len(shown))), ticktext=tick_labels([class_names[k] for k in shown]))
 
 
-def masks_figure(image: np.ndarray, labels: Mapping[str, np.ndarray]) -> go.Figure:
+def masks_figure(image: np.ndarray, labels: Mapping[str, np.ndarray]) -> Gallery:
     """An image, and its labels (K, H, W) laid over it."""
     pictures = [image, *(overlay(image, values[1:]) for values in labels.values())]
     return gallery(pictures, ["Image", *labels], columns=len(pictures), row_height=210)
@@ -81,7 +77,7 @@ def masks_figure(image: np.ndarray, labels: Mapping[str, np.ndarray]) -> go.Figu
 
 def suspects_exhibit(result: AugmentResult, labels: LabelEvidence, count: int, start: int = 0) -> Exhibit:
     rows = range(start, min(start + count, labels.suspects or 0, len(labels.given)))
-    names = [short(name, 11) for name in result.class_names]
+    names = result.class_names
     captions = [
         f"#{labels.positions[row]}\n✗ {names[labels.given[row]]}\n→ {names[labels.teacher[row].argmax()]}"
         for row in rows
@@ -98,7 +94,7 @@ def similarity_exhibit(result: AugmentResult, similarity: np.ndarray) -> Exhibit
     shown = np.sort(np.argsort(-(confused + confused.T).max(1), kind="stable")[:MOST_SIMILAR])
     values = np.where(np.eye(len(shown)), np.nan, confused[np.ix_(shown, shown)])
     cells = go.Heatmap(z=values, colorscale=SEQUENTIAL, colorbar_title="%", hovertemplate="%{z:.1f}%<extra></extra>")
-    ticks = {"tickvals": list(range(len(shown))), "ticktext": [label(short(result.class_names[k])) for k in shown]}
+    ticks = {"tickvals": list(range(len(shown))), "ticktext": tick_labels([result.class_names[k] for k in shown])}
     figure = chart([cells], "Class that the teachers also see", "Given class", height=420)
     figure.update_xaxes(**ticks, showgrid=False, zeroline=False)
     return Exhibit(
@@ -113,7 +109,7 @@ def predictions_exhibit(result: AugmentResult, arm: Arm) -> Exhibit:
     predicted, count = seen.predicted[arm], len(seen.images)
     heat = [overlay(image, values[None] / 255) for image, values in zip(seen.images, seen.heat[arm], strict=True)]
     if not result.segments:
-        captions = [short(names[k]) for k in seen.truth] + [f"Answer: {short(names[k], 11)}" for k in predicted]
+        captions = [names[k] for k in seen.truth] + [f"Answer: {names[k]}" for k in predicted]
         return Exhibit(
             f"Where the model looks: {ARM_TITLES[arm]}",
             "Test images with their true class, and below in orange the places that, when covered, most weaken the "

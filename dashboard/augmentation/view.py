@@ -43,6 +43,7 @@ def mixing_sliders(key: str, weight: float = 0.3, temperature: float = 1.0) -> t
             value=weight,
             step=0.05,
             key=f"weight.{key}",
+            persist_state="session",
             help="Its share of the label.",
         ),
         right.slider(
@@ -52,6 +53,7 @@ def mixing_sliders(key: str, weight: float = 0.3, temperature: float = 1.0) -> t
             value=min(max(temperature, 0.25), 8.0),
             step=0.25,
             key=f"heat.{key}",
+            persist_state="session",
             help=hint,
         ),
     )
@@ -83,12 +85,16 @@ def _patches(patches: PatchEvidence, key: str) -> None:
 def _patch_gallery(patches: PatchEvidence, key: str) -> None:
     percent = "{:.0%}".format
     columns = st.columns(5, gap="medium")
-    sample = columns[0].number_input("Image", 1, len(patches.images), key=f"image.{key}") - 1
-    size = columns[1].select_slider("Mask size", patches.sizes, 0.375, percent, f"size.{key}", "A share of the side.")
-    across = columns[2].select_slider("Across", patches.centres, 0.5, percent, f"across.{key}")
-    down = columns[3].select_slider("Down", patches.centres, 0.5, percent, f"down.{key}")
+    sample = columns[0].number_input("Image", 1, len(patches.images), key=f"image.{key}", persist_state="session") - 1
+    size = columns[1].select_slider(
+        "Mask size", patches.sizes, 0.375, percent, f"size.{key}", "A share of the side.", persist_state="session"
+    )
+    across = columns[2].select_slider("Across", patches.centres, 0.5, percent, f"across.{key}", persist_state="session")
+    down = columns[3].select_slider("Down", patches.centres, 0.5, percent, f"down.{key}", persist_state="session")
     hint = "How long the generator had trained. At 0 it has learnt nothing."
-    epoch = columns[4].select_slider("Generator epoch", patches.epochs, patches.epochs[-1], key=f"at.{key}", help=hint)
+    epoch = columns[4].select_slider(
+        "Generator epoch", patches.epochs, patches.epochs[-1], key=f"at.{key}", persist_state="session", help=hint
+    )
     plot(images.stages_figure(patches.stages(sample, epoch, size, down, across)), "stages")
     st.caption(images.STAGES_CAPTION)
 
@@ -97,7 +103,10 @@ def _patch_gallery(patches: PatchEvidence, key: str) -> None:
 def _labels(result: AugmentResult, labels: LabelEvidence, key: str) -> None:
     left, right = st.columns([1, 3], gap="medium")
     hint = f"1 is the image whose label the teachers doubt most, and {len(labels.given):,} the last one kept."
-    row = left.number_input("Image, by doubt", 1, len(labels.given), key=f"row.{key}", help=hint) - 1
+    row = (
+        left.number_input("Image, by doubt", 1, len(labels.given), key=f"row.{key}", persist_state="session", help=hint)
+        - 1
+    )
     with right:
         weight, temperature = mixing_sliders(key, result.config.teacher_weight, result.config.temperature)
     mixed = labels.mixed(row, weight, temperature)
@@ -112,9 +121,7 @@ def _labels(result: AugmentResult, labels: LabelEvidence, key: str) -> None:
     given = labels.given[row]
     with left:
         plot(
-            gallery(
-                [labels.images[row]], [f"Given: {images.short(result.class_names[given])}"], columns=1, row_height=220
-            ),
+            gallery([labels.images[row]], [f"Given: {result.class_names[given]}"], columns=1, row_height=220),
             "labelled",
         )
     with right:
@@ -146,7 +153,7 @@ def _suspects(result: AugmentResult, labels: LabelEvidence, key: str) -> None:
 def _suspect_gallery(result: AugmentResult, labels: LabelEvidence, key: str) -> None:
     pages = -(-min(labels.suspects or 0, len(labels.given)) // _A_PAGE)
     above = st.container()
-    page = st.number_input(f"Page, of {pages}", 1, pages, key=f"page.{key}", width=200)
+    page = st.number_input(f"Page, of {pages}", 1, pages, key=f"page.{key}", persist_state="session", width=200)
     with above:
         exhibit(images.suspects_exhibit(result, labels, _A_PAGE, (page - 1) * _A_PAGE), "suspects")
 
@@ -154,5 +161,13 @@ def _suspect_gallery(result: AugmentResult, labels: LabelEvidence, key: str) -> 
 @st.fragment
 def _predictions(result: AugmentResult, key: str) -> None:
     arms = list(result.arms)
-    arm = st.selectbox("Recipe", arms, arms.index(result.leader), ARM_TITLES.__getitem__, f"arm.{key}", width=300)
+    arm = st.selectbox(
+        "Recipe",
+        arms,
+        arms.index(result.leader),
+        ARM_TITLES.__getitem__,
+        f"arm.{key}",
+        persist_state="session",
+        width=300,
+    )
     exhibit(images.predictions_exhibit(result, arm), "predictions")

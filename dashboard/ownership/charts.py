@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from core.ownership.config import CHECK_LEVEL, METHOD_NAMES, Method
 from core.ownership.result import Evidence, Judgement, LabResult, OwnershipResult
-from dashboard.shared.charts import Exhibit, chart, gallery, label
+from dashboard.shared.charts import Exhibit, chart, gallery, tick_labels, wrapped_label
 from dashboard.shared.colours import BLUE, DIVERGING, GREEN, GREY, ORANGE, PURPLE, RED, SKY
 
 FLOOR = 1e-12
@@ -48,13 +48,9 @@ def _examined(result: OwnershipResult, method: Method) -> list[tuple[Judgement, 
     return [(one, one.evidence[method]) for one in result.suspects + result.controls if method in one.evidence]
 
 
-def _short(name: str) -> str:
-    return label(name if len(name) <= 30 else f"{name[:29]}…")
-
-
 def _rows(names: list[str]) -> dict:
-    """An axis of names, by position, since two names may shorten to the same text."""
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [_short(name) for name in names]}
+    """An axis of names, by position."""
+    ticks = {"tickvals": list(range(len(names))), "ticktext": tick_labels(names)}
     return {**ticks, "range": [len(names) - 0.5, -0.5], "zeroline": False, "showgrid": False}
 
 
@@ -114,7 +110,7 @@ def growth(result: OwnershipResult, method: Method) -> Exhibit:
         go.Scatter(
             x=evidence.curve_sizes,
             y=evidence.curve_p_values.clip(FLOOR),
-            name=_short(one.name),
+            name=wrapped_label(one.name),
             mode="lines",
             line=next(grey if one.role != "suspect" else warm if evidence.p_value < result.config.alpha else cool),
             hovertemplate="%{x} examples: p = %{y:.2g}",
@@ -200,7 +196,7 @@ def pictures(result: OwnershipResult, judgement: Judgement, method: Method) -> l
     if telling.values.ndim != 4 or not len(telling.values):
         return []
     captions = [
-        f"{result.class_names[number]:.14}\n#{position}\n{score:+.0f} points"
+        f"{result.class_names[number]}\n#{position}\n{score:+.0f} points"
         for number, position, score in zip(telling.labels, telling.positions, telling.scores, strict=True)
     ]
     return [

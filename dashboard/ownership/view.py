@@ -110,7 +110,13 @@ def _choose_method(result: OwnershipResult, key: str) -> Method:
     if len(run) == 1:
         return run[0]
     return st.segmented_control(
-        "Method", run, default=run[0], required=True, format_func=METHOD_NAMES.__getitem__, key=f"{key}.method"
+        "Method",
+        run,
+        default=run[0],
+        required=True,
+        format_func=METHOD_NAMES.__getitem__,
+        key=f"{key}.method",
+        persist_state="session",
     )
 
 
@@ -128,7 +134,13 @@ def _alone(result: OwnershipResult, key: str) -> None:
     with left:
         method = _choose_method(result, key)
     models = [one for one in result.suspects + result.controls if method in one.evidence]
-    index = right.selectbox("Model", range(len(models)), format_func=lambda at: models[at].name, key=f"{key}.model")
+    index = right.selectbox(
+        "Model",
+        range(len(models)),
+        format_func=lambda at: models[at].name,
+        key=f"{key}.{method}.model",
+        persist_state="session",
+    )
     chosen = models[index]
     left, right = st.columns(2)
     with left:

@@ -83,7 +83,7 @@ def damage_pictures_exhibit(result: RobustnessResult, kinds: int) -> Exhibit:
     for scores in sorted(by_kind(result).values(), key=lambda scores: scores[-1].accuracy)[:kinds]:
         example = scores[0].example
         pictures += [example.x, *(score.example.changed for score in scores)]
-        captions.append(f"{scores[0].kind}:\nnone\n{names[example.before][:18]}")
-        captions += [f"{score.kind}:\n{score.strength}\n{names[score.example.after][:18]}" for score in scores]
+        captions.append(f"{scores[0].kind}:\nnone\n{names[example.before]}")
+        captions += [f"{score.kind}:\n{score.strength}\n{names[score.example.after]}" for score in scores]
     caption = "An input that damage often spoils, with the model's answer under each picture."
     return Exhibit("What the damage looks like", caption, gallery(pictures, captions, 4, 185))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from core.robustness.result import REVISION, RobustnessResult
 from core.robustness.wording.distances import typical_input
-from core.robustness.wording.ranking import comparable, distinct, ranking
+from core.robustness.wording.ranking import comparable, ranking
 from dashboard.robustness import accuracy_charts, distance_charts, input_charts
 from dashboard.robustness.comparison_charts import models_exhibits
 from dashboard.shared.charts import Exhibit
@@ -60,12 +60,16 @@ def side_by_side(result: RobustnessResult) -> list[Exhibit]:
     return models_exhibits(result.each, [each.model for each in result.each]) if comparable(result.each) else []
 
 
-def compared(results: Sequence[RobustnessResult]) -> list[Exhibit]:
+def compared(results: Sequence[RobustnessResult], run_names: Sequence[str]) -> list[Exhibit]:
     """For separate runs. The first caption holds the ranking."""
     models = [each for result in results for each in result.each]
     if not comparable(models):
         return []
-    names = distinct([each.model for each in models])
+    names = [
+        f"{each.model} in “{name}”" if result.versus else f"“{name}”"
+        for result, name in zip(results, run_names, strict=True)
+        for each in result.each
+    ]
     first, *rest = models_exhibits(models, names)
     if any(map(caution, models)):
         verdict = (

@@ -13,7 +13,7 @@ from core.robustness.wording.units import DistanceUnit
 from dashboard.robustness.accuracy_charts import attacked_line, by_kind
 from dashboard.robustness.distance_charts import accuracy_figure, still_right, three_series
 from dashboard.robustness.input_charts import ATTACKED, ESTIMATED, PROVED, distance_axis
-from dashboard.shared.charts import Exhibit, chart, label
+from dashboard.shared.charts import Exhibit, chart, wrapped_label
 from dashboard.shared.colours import PALETTE
 
 
@@ -21,7 +21,8 @@ def models_exhibits(results: Sequence[RobustnessResult], names: Sequence[str]) -
     """For results that are `comparable`."""
     first = results[0]
     names = [
-        label(f"{name} (masks gradients)" if each.masked else name) for name, each in zip(names, results, strict=True)
+        wrapped_label(f"{name} (masks gradients)" if each.masked else name)
+        for name, each in zip(names, results, strict=True)
     ]
     models = list(zip(results, names, cycle(PALETTE), strict=False))
     if first.inputs:

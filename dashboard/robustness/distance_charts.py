@@ -11,7 +11,7 @@ from core.robustness.result import RobustnessResult
 from core.robustness.scores import InputScore
 from core.robustness.wording.units import DistanceUnit
 from dashboard.robustness.input_charts import ATTACKED, ESTIMATED, PROVED, distance_axis, where_the_truth_lies
-from dashboard.shared.charts import Exhibit, chart, label
+from dashboard.shared.charts import Exhibit, chart, label, tick_labels
 from dashboard.shared.colours import BLUE, RED
 
 _MOST_CLASSES = 20
@@ -105,7 +105,7 @@ def classes_exhibit(result: RobustnessResult) -> Exhibit:
     members = {index: [item for item in result.counted if item.predicted == index] for index, _ in counts}
     order = sorted(members, key=lambda index: median(item.attack_distance for item in members[index]))
     items = [item for index in order for item in members[index]]
-    names = [label(result.class_names[item.predicted][:24]) for item in items]
+    names = tick_labels([result.class_names[item.predicted] for item in items])
     traces = [
         go.Box(x=names, y=values, name=name, marker_color=colour, boxpoints=False)
         for name, colour, values in three_series(result, items)[-2:]

@@ -11,10 +11,11 @@ from core.robustness.scores import Fit, InputScore
 from core.robustness.tables.changes import Change, changes
 from core.robustness.tables.columns import Columns
 from core.robustness.wording.units import DistanceUnit
-from dashboard.shared.charts import Exhibit, chart, gallery, label
+from dashboard.shared.charts import Exhibit, chart, gallery, tick_labels
 from dashboard.shared.colours import BLUE, GREEN, GREY, ORANGE, RED, faded
 
 _MOST_BARS = 12
+_SLOPE_AXIS = "Steepest slope in a batch (logits per unit of change)"
 
 
 PROVED, ESTIMATED, ATTACKED = ("Proved safe", GREEN), ("CLEVER's estimate", BLUE), ("Attack succeeds", RED)
@@ -46,9 +47,9 @@ def change_exhibit(result: RobustnessResult, x: np.ndarray, changed: np.ndarray,
     change = changed - as_floats(x)
     gain = 0.5 / max(float(np.abs(change).max()), 1e-9)
     captions = [
-        f"Input\n{names[before][:24]}",
+        f"Input\n{names[before]}",
         f"Change\namplified ×{gain:,.{0 if gain >= 10 else 1}f}",
-        f"Input + change\n{names[after][:24]}",
+        f"Input + change\n{names[after]}",
     ]
     caption = "Under each image is the model's answer. In the change, mid-grey means that a pixel stays as it was."
     return Exhibit(title, caption, gallery([x, 0.5 + gain * change, changed], captions, 3, 210))
@@ -59,7 +60,9 @@ def row_changes(result: RobustnessResult, row: np.ndarray, changed: np.ndarray) 
 
 
 def _column_changes(result: RobustnessResult, found: list[Change]) -> go.Figure:
-    names = [label(f"{change.name[:28]}: {change.before[:16]} → {change.after[:16]}") for change in found]
+    columns = tick_labels([change.name for change in found])
+    moves = [" → ".join(tick_labels([change.before, change.after])) for change in found]
+    names = [": ".join(pair) for pair in zip(columns, moves, strict=True)]
     places = list(range(len(found)))
     bars = go.Bar(x=[change.size for change in found], y=places, orientation="h", marker_color=RED)
     axis = {"tickvals": places, "ticktext": names, "autorange": "reversed"}
@@ -87,10 +90,13 @@ def where_the_truth_lies(items: list[InputScore]) -> str:
 
 def maxima_figure(maxima: np.ndarray, fit: Fit | None, height: int = 300) -> go.Figure:
     if fit is None:
-        bar = go.Histogram(x=maxima, name="Batch maxima", marker_color=faded(BLUE, 0.6))
-        return chart([bar], "Steepest slope in a batch (logits per unit of change)", "Batches", height)
+        # Plotly would make one bin of equal values, a whole unit wide.
+        top = float(maxima.max()) or 1.0
+        counts, edges = np.histogram(maxima, 41, (0, 1.0125 * top))
+        bar = go.Bar(x=(edges[1:] + edges[:-1]) / 2, y=counts, name="Batch maxima", marker_color=BLUE)
+        return chart([bar], _SLOPE_AXIS, "Batches", height, xaxis_range=[0, 1.15 * top], bargap=0.1)
     density, edges = np.histogram(maxima, int(np.clip(2 * len(maxima) ** 0.45, 6, 32)), density=True)
-    grid = np.linspace(edges[0] - (edges[1] - edges[0]), fit.location, 300)
+    grid = np.linspace(max(2 * edges[0] - edges[1], 0), fit.location, 300)
     curve = fit.law.density(grid)
     top = 1.05 * max(curve.max(), density.max())
     traces = [
@@ -104,7 +110,7 @@ def maxima_figure(maxima: np.ndarray, fit: Fit | None, height: int = 300) -> go.
             line={"color": RED, "dash": "dash"},
         ),
     ]
-    return chart(traces, "Steepest slope in a batch (logits per unit of change)", "Density", height, bargap=0.04)
+    return chart(traces, _SLOPE_AXIS, "Density", height, bargap=0.04)
 
 
 def maxima_exhibit(item: InputScore, rank: int = 0) -> Exhibit:
@@ -158,7 +164,7 @@ def targets_exhibit(result: RobustnessResult, item: InputScore) -> Exhibit:
         traces.append(
             go.Scatter(**where, name="Attack", mode="markers", marker={"color": RED, "size": 12, "symbol": "x"})
         )
-    ticks = {"tickvals": list(range(len(targets))), "ticktext": [label(result.class_names[t][:24]) for t in targets]}
+    ticks = {"tickvals": list(range(len(targets))), "ticktext": tick_labels([result.class_names[t] for t in targets])}
     figure = chart(
         traces,
         distance_axis(result),

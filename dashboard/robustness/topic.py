@@ -25,8 +25,8 @@ class RobustnessTopic(Topic[RobustnessResult]):
     def exhibits(self, result: RobustnessResult) -> Iterable[Exhibit]:
         return charts.exhibits(result)
 
-    def compared(self, results: Sequence[RobustnessResult]) -> list[Exhibit]:
-        return charts.compared(results)
+    def compared(self, results: Sequence[RobustnessResult], names: Sequence[str]) -> list[Exhibit]:
+        return charts.compared(results, names)
 
     def show_form(self, form: "Form") -> None:
         from dashboard.robustness.form import show

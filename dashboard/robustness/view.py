@@ -137,7 +137,9 @@ def _one_input(result: RobustnessResult, key: str) -> None:
 
     st.session_state.setdefault(f"input.{key}", typical_input(result).position)
     chooser, sentence = st.columns([1, 3], vertical_alignment="center")
-    item = items[chooser.selectbox("Input", list(items), format_func=named, key=f"input.{key}")]
+    item = items[
+        chooser.selectbox("Input", list(items), format_func=named, key=f"input.{key}", persist_state="session")
+    ]
     with sentence:
         finding(describe_input(result, item))
     show_evidence(result, item)

@@ -1,18 +1,22 @@
 """What all charts share. Users' text goes through `label` before Plotly sees it."""
 
-import base64
 import html
-import io
+import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
-import numpy as np
 import plotly.graph_objects as go
-from PIL import Image
 
-from core.data.images.levels import as_bytes
 from dashboard.shared.colours import PALETTE
+from dashboard.shared.gallery import Gallery, gallery, picture
+
+__all__ = ["Exhibit", "Gallery", "chart", "gallery", "label", "picture", "tick_labels", "wrapped_label"]
+
+_LONGEST_TICK = 28
+"""Characters: about half the width of a chart on a phone."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Exhibit:
 
     title: str
     caption: str
-    figure: go.Figure
+    figure: go.Figure | Gallery
 
 
 def label(text: object) -> str:
@@ -47,31 +51,18 @@ def chart(traces: Sequence[Any], x: str, y: str, height: int = 320, **layout: An
     return figure.update_layout(**layout) if layout else figure
 
 
-def picture(image: np.ndarray, at_least: int = 224) -> str:
-    """A PNG data address for an image (C, H, W), uint8 or in [0, 1], enlarged without blurring its pixels."""
-    pixels = as_bytes(image)
-    shown = Image.fromarray(pixels[:3].transpose(1, 2, 0) if len(pixels) >= 3 else pixels[0])
-    scale = max(1, at_least // max(shown.size))
-    stream = io.BytesIO()
-    shown.resize((shown.width * scale, shown.height * scale), Image.Resampling.NEAREST).save(stream, "png")
-    return f"data:image/png;base64,{base64.b64encode(stream.getvalue()).decode()}"
+def tick_labels(names: Sequence[str]) -> list[str]:
+    """Labels for an axis. Long names lose what all of them start with, then their middle, but never become alike."""
+    words = [re.findall(r"[^\s_/-]*[\s_/-]+", name) for name in names]
+    shared = takewhile(lambda place: len(set(place)) == 1, zip(*words, strict=False))
+    is_long = len(set(names)) > 1 and max(map(len, names)) > _LONGEST_TICK
+    start = sum(len(place[0]) for place in shared) if is_long else 0
+    rests = [f"…{name[start:]}" if start > 1 else name for name in names]
+    half = _LONGEST_TICK // 2
+    short = [rest if len(rest) <= _LONGEST_TICK else f"{rest[:half]}…{rest[-half:]}" for rest in rests]
+    return [label(name) for name in (short if len(set(short)) == len(set(names)) else rests)]
 
 
-def gallery(images: Sequence[np.ndarray], captions: Sequence[str], columns: int, row_height: int = 200) -> go.Figure:
-    """Images (C, H, W) in a grid. Captions are plain text, and may have a second line."""
-    rows = max(1, -(-len(images) // columns))
-    height = rows * row_height
-    room = (8 + 18 * max((caption.count("\n") + 1 for caption in captions if caption), default=0)) / height
-    pictures, labels = [], []
-    for index, (image, caption) in enumerate(zip(images, captions, strict=True)):
-        row, column = divmod(index, columns)
-        place = {"xref": "paper", "yref": "paper", "x": (column + 0.5) / columns, "xanchor": "center"}
-        place["y"] = 1 - (row + 1) / rows + room
-        size = {"sizex": 0.94 / columns, "sizey": 1 / rows - room}
-        pictures.append({**place, **size, "yanchor": "bottom", "source": picture(image, row_height)})
-        labels.append({**place, "yanchor": "top", "showarrow": False, "text": label(caption).replace("\n", "<br>")})
-    hidden = {"visible": False, "fixedrange": True}
-    margin = {"l": 0, "r": 0, "t": 0, "b": 0}
-    return chart(
-        [], "", "", height=height, images=pictures, annotations=labels, xaxis=hidden, yaxis=hidden, margin=margin
-    )
+def wrapped_label(name: str) -> str:
+    """For an axis or a legend with room for several lines."""
+    return "<br>".join(map(label, textwrap.wrap(name, _LONGEST_TICK)))

@@ -45,8 +45,8 @@ class Topic(ABC, Generic[R]):
     def exhibits(self, result: R) -> Iterable[Exhibit]:
         """The charts of one result, the most telling first."""
 
-    def compared(self, results: Sequence[R]) -> list[Exhibit]:
-        """Charts that hold several results of one command at once, if the topic has any."""
+    def compared(self, results: Sequence[R], names: Sequence[str]) -> list[Exhibit]:
+        """Charts that hold several results of one command at once, if the topic has any. `names` are the runs'."""
         return []
 
     @abstractmethod

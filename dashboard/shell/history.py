@@ -6,19 +6,20 @@ import streamlit as st
 
 from core.runs.run import Run
 from core.runs.workspace import UploadKind
-from dashboard.shared.command_line import command_line
+from dashboard.shared.names import run_names
 from dashboard.shared.session import job_queue, workspace
-from dashboard.shared.widgets.text import plain, problem
-from dashboard.shared.widgets.uploads import upload_name
+from dashboard.shared.widgets.text import plain, problem, showing_errors
+from dashboard.shared.widgets.uploads import delete_button, upload_titles
 from dashboard.shell.results import report_button
 from dashboard.shell.topic_page import open_runs
 from dashboard.shell.topics import topic_of
 
 
 def run_table(runs: list[Run]) -> list[Run]:
+    names = run_names(runs)
     rows = [
         {
-            "Name": run.title,
+            "Name": names[run],
             "Question": topic_of(run.command).title,
             "State": "sample" if run.is_sample else run.status().state,
             "Started": f"{run.created:%Y-%m-%d %H:%M}",
@@ -33,18 +34,16 @@ def run_table(runs: list[Run]) -> list[Run]:
 
 
 def actions(runs: list[Run]) -> None:
+    """Always the same buttons in the same room, so that a tick does not move the table under them."""
     own = bool(runs) and not any(run.is_sample for run in runs)
     with st.container(horizontal=True):
-        if st.button("Compare" if len(runs) > 1 else "Open", type="primary", disabled=not runs):
+        if st.button("Compare" if len(runs) > 1 else "Open", type="primary", disabled=not runs, width=100):
             open_runs(runs)
         if st.button("Rename", disabled=not own or len(runs) > 1):
             _rename(runs[0])
         if st.button("Delete", disabled=not own):
             _delete(runs)
-        if runs and all(run.status().state == "done" for run in runs):
-            report_button(runs, "report")
-    if len(runs) == 1:
-        st.code(command_line(runs[0].request()), "bash", wrap_lines=True)
+        report_button(runs, "report", disabled=not runs or any(run.status().state != "done" for run in runs))
 
 
 @st.dialog("Rename this run")
@@ -52,13 +51,14 @@ def _rename(run: Run) -> None:
     with st.form("rename", border=False):
         title = st.text_input("Name", run.title, max_chars=200).strip()
         if st.form_submit_button("Save", type="primary") and title:
-            run.rename(title)
-            st.rerun()
+            with showing_errors():
+                run.rename(title)
+                st.rerun()
 
 
 @st.dialog("Delete for good?")
 def _delete(runs: list[Run]) -> None:
-    st.text("\n".join(run.title for run in runs))
+    st.text("\n".join(run_names([run for run in runs if run.folder.exists()]).values()))
     st.caption("Their results and files, trained models included, cannot be brought back.")
     if st.button("Yes, delete", type="primary"):
         for run in runs:
@@ -75,8 +75,7 @@ def uploads_table() -> None:
     if not uploads:
         return
     with st.expander(f"Uploaded files ({len(uploads)})"):
-        st.caption("Runs keep their results when a file is removed, but can no longer be repeated.")
-        for path in uploads:
+        for path, title in zip(uploads, upload_titles(uploads, word="").values(), strict=True):
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.button("Remove", f"forget.{path}", on_click=workspace().forget, args=(path,))
-                st.markdown(plain(upload_name(path)))
+                delete_button(path, "Remove", "history")
+                st.markdown(plain(title))

@@ -23,7 +23,7 @@ def show_run(run: Run) -> None:
     _downloads(run, result)
 
 
-def report_button(runs: Sequence[Run], key: str) -> None:
+def report_button(runs: Sequence[Run], key: str, disabled: bool = False) -> None:
     def write() -> str:
         from dashboard.shell.report.render import render_report
 
@@ -37,6 +37,7 @@ def report_button(runs: Sequence[Run], key: str) -> None:
         "text/html",
         key=key,
         help=hint,
+        disabled=disabled,
         on_click="ignore",
         icon=":material/description:",
     )

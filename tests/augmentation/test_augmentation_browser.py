@@ -8,7 +8,7 @@ def slide(visitor, label, key="ArrowRight"):
 
 
 def pictures(visitor):
-    return visitor.page.locator(".st-key-stages image").evaluate_all("all => all.map(one => one.href.baseVal)")
+    return visitor.page.locator(".st-key-stages img").evaluate_all("all => all.map(one => one.src)")
 
 
 def bars(visitor):
@@ -42,11 +42,11 @@ def test_moving_the_mask_and_the_temperature_changes_patch_and_labels(visitor):
 
 def test_the_other_tabs_and_the_segmentation_sample_draw(visitor):
     visitor.open("augmentation?run=sample:augment").click("Wrong labels", "tab")
-    expect(visitor.page.locator(".st-key-suspects image")).to_have_count(16)
+    expect(visitor.page.locator(".st-key-suspects img")).to_have_count(16)
     visitor.open("augmentation?run=sample:augment-parts").click("Soft labels", "tab")
-    expect(visitor.page.locator(".st-key-mixed image")).to_have_count(5)
+    expect(visitor.page.locator(".st-key-mixed img")).to_have_count(5)
     visitor.click("Masks and heat maps", "tab")
-    expect(visitor.page.locator(".st-key-predictions image")).to_have_count(18)
+    expect(visitor.page.locator(".st-key-predictions img")).to_have_count(18)
 
 
 def test_the_lesson_fills_in_its_formulas(visitor):

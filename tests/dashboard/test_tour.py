@@ -27,7 +27,7 @@ def saved(home, name):
 def test_the_overview_answers_each_question_and_leads_on(visitor, home):
     visitor.open()
     expect(visitor.page.locator(".finding")).to_have_text([saved(home, topic.commands[0]) for topic in TOPICS])
-    expect(visitor.page.locator(".js-plotly-plot")).to_have_count(4)
+    expect(visitor.page.locator(".js-plotly-plot, .gallery")).to_have_count(len(TOPICS))
     expect(visitor.page.get_by_text(re.compile("Computing on: (?!starting)"))).to_be_visible()
     visitor.click("See the evidence", "link")
     expect(visitor.page.get_by_text("netassay robustness sample:cnn")).to_be_visible()
@@ -51,7 +51,7 @@ def test_the_demo_goes_forward_and_back_and_runs_live(visitor, home):
     for number, step in enumerate(STEPS, 1):
         expect(visitor.page.get_by_role("heading", name=step.title)).to_be_visible()
         expect(visitor.page.locator(".finding")).to_contain_text(saved(home, step.samples[0]))
-        expect(visitor.page.locator(".js-plotly-plot").first).to_be_visible()
+        expect(visitor.page.locator(".js-plotly-plot, .gallery").first).to_be_visible()
         visitor.click("Next" if number < len(STEPS) else "Back")
     expect(visitor.page.get_by_role("heading", name=STEPS[-2].title)).to_be_visible()
     visitor.click("Next").page.get_by_role("button", name="Run again live").click()
@@ -120,7 +120,7 @@ def test_a_report_of_all_samples_opens_offline_and_prints(browser, capsys, tmp_p
     as_json(capsys, "report", *(run.id for run in runs), "-o", tmp_path / "report.html")
     reader = open_report(browser, tmp_path / "report.html")
     expect(reader.page.locator(".finding")).to_have_text([run.result().finding for run in runs])
-    expect(reader.page.locator(".js-plotly-plot")).to_have_count(reader.page.locator("figure").count())
+    expect(reader.page.locator(".js-plotly-plot, .gallery")).to_have_count(reader.page.locator("figure").count())
     text = reader.page.inner_text("body")
     assert all(digest in text for run in runs for digest in run.result().fingerprints.values())
     assert all(limit in text for topic in TOPICS for limit in topic.limits)
@@ -156,7 +156,7 @@ def test_class_and_file_names_stay_text_on_the_page_and_in_the_report(
 
     visitor.open(f"robustness?run={run}")
     assert_only_text(visitor.page)
-    expect(visitor.page.locator(".annotation-text", has_text="<b>x<img src=x>").first).to_be_visible()
+    expect(visitor.page.locator(".gallery", has_text="<b>x<img src=x>").first).to_be_visible()
     reader = open_report(browser, visitor.download("Report").rename(tmp_path / "report.html"))
     assert_only_text(reader.page)
     reader.assert_no_errors()

@@ -61,7 +61,7 @@ def test_the_lesson_shows_a_theft_and_a_framing(visitor):
 
 def test_users_text_stays_text_in_charts(infer, thief):
     result = infer({"<i>mine</i>": thief}, OwnershipConfig(compare=True, walk_samples=10), victim=thief)
-    drawn = "".join(str(shown.figure.to_dict()) for shown in charts.exhibits(result))
+    drawn = "".join(str(shown.figure) for shown in charts.exhibits(result))
     assert "&lt;i&gt;mine" in drawn and "&lt;b&gt;high" in drawn
     assert "<i>" not in drawn and "<b>" not in drawn
     assert any("MinGD needs the gradients" in note for note in result.notes)

@@ -20,12 +20,12 @@ EARLIER = Run(Path(__file__).parents[1] / "product/stored/robustness")
 def test_each_kind_of_result_has_its_charts_and_can_be_set_beside_itself(name, title):
     result = Run(SAMPLE_RUNS / name).result()
     assert title in [shown.title for shown in exhibits(result)]
-    assert "no clear difference" in compared([result, result])[0].caption
+    assert "no clear difference" in compared([result, result], ["one", "other"])[0].caption
 
 
 def test_an_earlier_run_claims_no_proof_and_no_ranking():
     result = EARLIER.result()
     shown = list(exhibits(result))
     assert "Run it again" in shown[0].caption
-    assert not any("Proved" in (trace.name or "") for each in shown for trace in each.figure.data)
-    assert "too weak to rank" in compared([result, result])[0].caption
+    assert not any("Proved" in (trace.name or "") for each in shown for trace in getattr(each.figure, "data", ()))
+    assert "too weak to rank" in compared([result, result], ["one", "other"])[0].caption

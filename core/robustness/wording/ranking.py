@@ -1,7 +1,6 @@
 """Which of several models is the hardest to fool, in words."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -25,12 +24,6 @@ class _Entry:
     result: RobustnessResult
     figure: float
     by_position: dict[int, float]
-
-
-def distinct(names: list[str]) -> list[str]:
-    """Models of one name are told apart by their places."""
-    uses = Counter(names)
-    return [name if uses[name] == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)]
 
 
 def comparable(results: Sequence[RobustnessResult]) -> bool:

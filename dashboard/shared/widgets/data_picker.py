@@ -128,5 +128,7 @@ def _titles(default: str | None, samples: Sequence[str] | None) -> dict[str, str
 
 
 def _all_samples() -> list[str]:
-    files = sorted(path.relative_to(SAMPLES) for pattern in ("*.npz", "*.csv") for path in SAMPLES.rglob(pattern))
+    files = sorted(
+        path.relative_to(SAMPLES) for pattern in ("*.npz", "*.csv", "*.zip") for path in SAMPLES.rglob(pattern)
+    )
     return [SAMPLE_PREFIX + file.with_suffix("").as_posix() for file in files if file.parts[0] != "runs"]

@@ -187,5 +187,5 @@ def _tinted(data: Dataset) -> list[np.ndarray]:
 
 def _captions(data: Dataset) -> list[str]:
     if data.y is None:
-        return [stem_of(name)[:16] for name in data.names] or [""] * len(data)
-    return [data.class_names[number][:16] if data.class_names else f"class {number}" for number in data.y]
+        return [stem_of(name) for name in data.names] or [""] * len(data)
+    return [data.class_names[number] if data.class_names else f"class {number}" for number in data.y]

@@ -43,10 +43,16 @@ def ready(runs: Sequence[Run], edit: Callable[[Run], None] | None = None) -> boo
             with st.container(horizontal=True):
                 if not status.bad_input:
                     again = "Parts that had finished are kept."
-                    st.button("Resume", f"resume.{run.id}", again, on_click=job_queue().submit, args=(run,))
+                    st.button("Resume", f"resume.{run.id}", again, on_click=_resume, args=(run,))
                 if edit:
                     st.button("Edit", f"edit.{run.id}", "Open it as a new run.", on_click=edit, args=(run,))
     return all(status.state == "done" for status in statuses.values())
+
+
+def _resume(run: Run) -> None:
+    # Queueing writes to the run's folder, and so would bring back one that another tab has deleted.
+    if run.folder.exists():
+        job_queue().submit(run)
 
 
 @st.fragment(run_every=0.8)

@@ -7,6 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from core.base.errors import InputError
+from core.base.source_names import file_name
 from core.runs.workspace import UploadKind
 from dashboard.shared.names import dated_apart
 from dashboard.shared.session import workspace
@@ -45,7 +46,7 @@ def delete_button(upload: Path, label: str, key: str, then: Callable[[str], None
 
     with st.popover(label, key=f"ask.{key}.{upload}"):
         st.markdown(
-            plain(f"Delete {upload_name(upload)} for good? Runs on it keep their results, but cannot be repeated.")
+            plain(f"Delete {file_name(upload)} for good? Runs on it keep their results, but cannot be repeated.")
         )
         st.button("Yes, delete", f"delete.{key}.{upload}", type="primary", on_click=delete)
 
@@ -62,13 +63,5 @@ def other_uploads(suffixes: Sequence[str]) -> list[Path]:
 
 def upload_titles(uploads: Sequence[Path], word: str = "Yours") -> dict[str, str]:
     """By source, how a picker lists uploads. Those of one name are told apart by when they came."""
-    names = {str(path): f"{word}: {upload_name(path)}" for path in uploads}
+    names = {str(path): f"{word}: {file_name(path)}" if word else file_name(path) for path in uploads}
     return dated_apart(names, {str(path): datetime.fromtimestamp(path.stat().st_mtime) for path in uploads})
-
-
-def upload_name(path: Path) -> str:
-    """How to list a stored upload."""
-    if not path.is_dir():
-        return path.name
-    names = sorted(file.name for file in path.iterdir())
-    return f"{names[0]} and {len(names) - 1} more"

@@ -11,17 +11,21 @@ import plotly.io
 from plotly.offline import get_plotlyjs
 
 from core.runs.run import Run
+from dashboard.shared.charts import Gallery
 from dashboard.shared.command_line import command_line
+from dashboard.shared.names import run_names
 from dashboard.shared.wording import cell, duration
-from dashboard.shell.report.comparison import joint_exhibits, settings_of
+from dashboard.shell.report.comparison import differing_settings, joint_exhibits, settings_of
 from dashboard.shell.topics import topic_of
 
 
 def render_report(runs: Sequence[Run]) -> str:
     results = [run.result() for run in runs]
+    names = run_names(runs)
     sections = [
         {
             "run": run,
+            "name": names[run],
             "result": result,
             "topic": topic_of(run.command),
             "exhibits": topic_of(run.command).exhibits(result),
@@ -34,6 +38,7 @@ def render_report(runs: Sequence[Run]) -> str:
     templates.filters |= {"cell": cell, "duration": duration, "plot": _plot}
     return templates.get_template("report.html").render(
         sections=sections,
+        differences=differing_settings(runs),
         joint=joint_exhibits(runs, results),
         topics=dict.fromkeys(topic_of(run.command) for run in runs),
         today=date.today(),
@@ -42,7 +47,9 @@ def render_report(runs: Sequence[Run]) -> str:
     )
 
 
-def _plot(figure: go.Figure) -> str:
+def _plot(figure: go.Figure | Gallery) -> str:
     """A fixed width that fits both A4 and Letter, since Plotly does not redraw for printing."""
+    if isinstance(figure, Gallery):
+        return figure.html
     on_paper = go.Figure(figure).update_layout(template="plotly_white", width=680)
     return plotly.io.to_html(on_paper, {"displayModeBar": False}, include_plotlyjs=False, full_html=False)
