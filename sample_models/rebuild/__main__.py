@@ -9,19 +9,21 @@ from core.runs.execute import execute
 from core.runs.run import SAMPLE_RUNS, Run
 from sample_models.rebuild.fashion import DEBIAN_FOLDER
 
-PARTS = ["fashion", "robustness", "ownership", "anomaly", "augmentation"]
+PARTS = ["fashion", "flowers", "robustness", "ownership", "anomaly", "augmentation"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", default=PARTS, help=f"Some of: {', '.join(PARTS)}.")
 parser.add_argument("--fashion-mnist", type=Path, default=DEBIAN_FOLDER, help="The folder of its four .gz files.")
+parser.add_argument("--flowers", type=Path, help="The folder of its class folders. Without it, the flowers are kept.")
 parser.add_argument("--demos-only", action="store_true", help="Keep the models and data.")
 parser.add_argument("--demo", action="append", help="Remake only this demo run.")
 arguments = parser.parse_args()
 
 for part in arguments.parts:
     module = import_module(f"sample_models.rebuild.{part}")
-    if not (arguments.demos_only or arguments.demo):
-        module.rebuild(arguments.fashion_mnist)
+    originals = arguments.flowers if part == "flowers" else arguments.fashion_mnist
+    if originals and not (arguments.demos_only or arguments.demo):
+        module.rebuild(originals)
     for name, request in getattr(module, "DEMOS", {}).items():
         if name in (arguments.demo or [name]):
             shutil.rmtree(SAMPLE_RUNS / name, ignore_errors=True)
