@@ -1,13 +1,14 @@
-"""The four questions, each with a saved answer."""
+"""The questions, each with a saved answer."""
 
 import streamlit as st
 
 from dashboard.shell.overview import answer_card
 from dashboard.shell.topics import TOPICS
 
-st.title("Four questions about a neural network", anchor=False)
+st.title("Questions about a neural network and its data", anchor=False)
 st.caption("Each answer below is a real saved result on sample data. Open its evidence, or ask about your own.")
-for row in (TOPICS[:2], TOPICS[2:]):
-    for topic, column in zip(row, st.columns(2, border=True), strict=True):
+for start in range(0, len(TOPICS), 2):
+    row = TOPICS[start : start + 2]
+    for topic, column in zip(row, st.columns(len(row), border=True), strict=True):
         with column:
             answer_card(topic)

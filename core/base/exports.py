@@ -19,10 +19,15 @@ def to_json(value: Any) -> str:
 
 def to_csv(frame: "pd.DataFrame", separator: str = ",") -> bytes:
     """CSV in which no cell or heading is run as a formula by a spreadsheet."""
-    safe = frame.apply(lambda column: column if column.dtype.kind in "biufmM" else column.map(_as_text))
-    return safe.rename(columns=_as_text).to_csv(index=False, sep=separator).encode("utf-8-sig")
+    safe = frame.apply(lambda column: column if column.dtype.kind in "biufmM" else column.map(as_text))
+    return safe.rename(columns=as_text).to_csv(index=False, sep=separator).encode("utf-8-sig")
 
 
-def _as_text(cell: Any) -> Any:
+def as_text(cell: Any) -> Any:
     risky = isinstance(cell, str) and FORMULA.match(cell) and not NUMBER.fullmatch(cell)
     return f"'{cell}" if risky else cell
+
+
+def from_text(cell: str) -> str:
+    """The cell that `as_text` was given."""
+    return cell[1:] if as_text(cell[1:]) == cell else cell

@@ -91,7 +91,7 @@ def list_entries(path: Path) -> list[Entry]:
         raise InputError(f"{safe_name(path.name)} holds no files.")
     limits.check(safe_name(path.name), len(entries), limits.FILES, "files")
     entries = [Entry(safe_name(entry.name), entry.open) for entry in entries]
-    return sorted(map(_without_gzip, _without_shared_folders(entries)), key=lambda entry: entry.name)
+    return sorted(map(_without_gzip, without_shared_folders(entries)), key=lambda entry: entry.name)
 
 
 def open_zip(name: str, file: Path | IO[bytes]) -> zipfile.ZipFile:
@@ -172,7 +172,7 @@ def _member_name(archive: Path, name: str, is_link: bool) -> str:
     return name.replace("\\", "/").removeprefix("./")
 
 
-def _without_shared_folders(entries: list[Entry]) -> list[Entry]:
+def without_shared_folders(entries: list[Entry]) -> list[Entry]:
     """Zipping a folder wraps everything in its name, which says nothing about any one file."""
     shared = os.path.commonprefix([entry.name for entry in entries]).rfind("/") + 1  # noqa: RUF071
     return [Entry(entry.name[shared:], entry.open) for entry in entries] if shared else entries

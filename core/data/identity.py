@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -58,6 +59,14 @@ def copies_in(items: Dataset | Table, other: Dataset | Table, among: np.ndarray 
         return np.zeros(len(items), bool)
     numbers = _copied_rows(joined)
     return np.isin(numbers[: len(items)], numbers[len(items) :])
+
+
+def copied_rows(tables: Sequence[Table]) -> np.ndarray:
+    """`related`, for the rows of several tables in turn, by the columns that all of them have."""
+    by_name = [{column.name: column for column in table.features} for table in tables]
+    shared = [name for name in by_name[0] if all(name in columns for columns in by_name)]
+    joined = [np.concatenate([_comparable(columns[name]) for columns in by_name]) for name in shared]
+    return _copied_rows(joined or [np.arange(sum(map(len, tables)))])
 
 
 def name_copies(items: Dataset | Table, copies: np.ndarray) -> str:

@@ -64,9 +64,9 @@ def _thumbnails(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(N, D) of unit length: brightness, then coarser colour. And (N,): the deviation of each before it was scaled."""
     pieces = []
     for images in np.array_split(x, min(len(x), 1 + x.size // 2**22)):
-        small = _shrunk(as_floats(images), _SIDE)
+        small = shrunk(as_floats(images), _SIDE)
         grey = small.mean(1, keepdims=True)
-        colour = _shrunk(small - grey, _COLOUR_SIDE)
+        colour = shrunk(small - grey, _COLOUR_SIDE)
         grey -= grey.mean((2, 3), keepdims=True)
         pieces.append(np.hstack([grey.reshape(len(images), -1), colour.reshape(len(images), -1)]))
     thumbnails = np.concatenate(pieces)
@@ -74,8 +74,8 @@ def _thumbnails(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return thumbnails / np.maximum(lengths, 1e-12)[:, None], lengths / np.sqrt(thumbnails.shape[1])
 
 
-def _shrunk(images: np.ndarray, side: int) -> np.ndarray:
-    """Under a triangle filter, which leaves little trace of how an image was resized before."""
+def shrunk(images: np.ndarray, side: int) -> np.ndarray:
+    """At most `side` pixels each way, under a triangle filter, which leaves little trace of earlier resizing."""
 
     def weights(length: int) -> np.ndarray:
         count = min(side, length)

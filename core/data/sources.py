@@ -1,8 +1,9 @@
 """What a source holds, found without decoding it. Readers are imported when they are needed."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,9 +12,10 @@ import numpy as np
 from core.base.errors import InputError
 from core.base.files import locate
 from core.base.source_names import file_name
-from core.data import entries, limits, named
+from core.data import corrections, entries, limits, named
 from core.data.arrays.array_set import ArraySet
 from core.data.arrays.files import Stored, holds_arrays, is_idx, list_arrays
+from core.data.corrections import CorrectedIndex
 from core.data.dataset import Dataset
 from core.data.entries import Entry
 from core.data.images.image_set import ImageSet
@@ -34,10 +36,18 @@ class TableSet:
     name: str
     files: "dict[str, Entry | pd.DataFrame]"
     """By part."""
+    index: CorrectedIndex | None = None
+    stamp: Callable[[], str] = str
+    """Gives a digest of the files."""
 
     @property
     def parts(self) -> list[str]:
         return [part for part in IN_ORDER if part in self.files]
+
+    def corrected(self, index: CorrectedIndex) -> "TableSet":
+        if absent := [part for part in index.numbered if part not in self.files]:
+            raise index.unknown(f"the part {absent[0] or 'without a name'}")
+        return replace(self, files={part: self.files[part] for part in index.numbered}, index=index)
 
 
 Found: TypeAlias = Dataset | Table | ArraySet | ImageSet | TableSet
@@ -53,9 +63,13 @@ _FEWEST_IMAGES = 10
 def find(source: Source, options: DataOptions = AS_FOUND) -> Found:
     if isinstance(source, Found):
         return source
+    return _in_files(_path_of(source), options) if isinstance(source, str | Path) else _in_memory(source)
+
+
+def _path_of(source: str | Path) -> Path:
     if isinstance(source, str) and (name := named.known_name(source)) and not Path(source).exists():
-        return _in_files(named.fetch(name), options)
-    return _in_files(locate(source), options) if isinstance(source, str | Path) else _in_memory(source)
+        return named.fetch(name)
+    return locate(source)
 
 
 def is_table(source: Source, options: DataOptions = AS_FOUND) -> bool:
@@ -110,11 +124,40 @@ def _as_array(values: Any) -> np.ndarray:
 
 
 def _in_files(path: Path, options: DataOptions) -> Found:
+    """A corrected index applies to the files that lie with it. Alone, it says where they are."""
+    files, indexes = _without_indexes(path)
+    if not indexes:
+        return _among(files, path, options)
+    if len(indexes) > 1:
+        listed = limits.some([index.name for index in indexes])
+        raise InputError(f"{entries.safe_name(path.name)} holds several corrected indexes: {listed}. Give just one.")
+    index, source = corrections.read_index(indexes[0], options.encoding), str(path.absolute())
+    is_beside_one_file = path.is_dir() and len(files) == 1 and (path / files[0].name).is_file()
+    if is_beside_one_file or not files:
+        source = str(path.absolute() / files[0].name) if files else corrections.locate_data(index, path)
+        path = _path_of(source)
+        files, _ = _without_indexes(path)
+    found = _among(files, path, options)
+    if not isinstance(found, ImageSet) and found.stamp() != index.origin.stamp:
+        raise InputError(f"{found.name} is not what it was when {index.name} was made from it. Check it again.")
+    return found.corrected(replace(index, origin=index.origin.model_copy(update={"source": source})))
+
+
+def _without_indexes(path: Path) -> tuple[list[Entry], list[Entry]]:
+    files = entries.list_entries(path)
+    files = [entries.in_memory(file) if file.suffix in corrections.ENDINGS else file for file in files]
+    indexes = list(filter(corrections.is_index, files))
+    if indexes:
+        files = entries.without_shared_folders([file for file in files if file not in indexes])
+    return files, indexes
+
+
+def _among(files: list[Entry], path: Path, options: DataOptions) -> ImageSet | ArraySet | TableSet:
     name = (
         re.sub(r"(\.[a-z]\w{1,6})?(\.gz)?$", "", path.name, flags=re.IGNORECASE) if path.is_file() else file_name(path)
     )
     name = entries.safe_name(name or path.resolve().name)
-    files = entries.list_entries(path) + _companions(path, options)
+    files = files + _companions(path, options)
     arrays = [file for file in files if holds_arrays(file)]
     tables = [file for file in files if file.suffix in entries.TABLES]
     examples, notes = find_examples(files, options)
@@ -125,9 +168,10 @@ def _in_files(path: Path, options: DataOptions) -> Found:
         examples, page_notes = with_pages(examples)
         return ImageSet(name, examples, page_notes if path.suffix == ".json" else notes + page_notes)
     if arrays:
-        return ArraySet.sort_out(name, list_arrays(arrays))
+        return replace(ArraySet.sort_out(name, list_arrays(arrays)), stamp=partial(corrections.stamp_of, arrays))
     if tables:
-        return TableSet(name, _table_parts(name, [file for file in tables if file.suffix != ".txt"] or tables))
+        parts = _table_parts(name, [file for file in tables if file.suffix != ".txt"] or tables)
+        return TableSet(name, dict(parts), stamp=partial(corrections.stamp_of, list(parts.values())))
     raise InputError(
         f"{path.name} holds no data that netassay reads. Give images (PNG, JPEG, TIFF, BMP, WebP), LabelMe JSON, "
         "arrays (.npz, .npy, .mat, IDX), a table (CSV, TSV, Excel, Parquet, ARFF), or a folder or zip of these."
@@ -149,7 +193,7 @@ def _companions(path: Path, options: DataOptions) -> list[Entry]:
     return []
 
 
-def _table_parts(name: str, tables: list[Entry]) -> "dict[str, Entry | pd.DataFrame]":
+def _table_parts(name: str, tables: list[Entry]) -> dict[str, Entry]:
     if len(tables) == 1:
         return {"": entries.in_memory(tables[0])}
     parts = [_part_named(file.name) for file in tables]

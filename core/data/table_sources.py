@@ -17,6 +17,7 @@ from core.data.reading import Reading
 from core.data.sources import Found, TableSet, parts_of
 from core.data.tables import delimited, sheets
 from core.data.tables.build import make_tables
+from core.data.tables.corrected import corrected_cells
 from core.data.tables.grid import Cells
 from core.data.tables.table import FEATURE_KINDS, Table, TableSource
 from core.data.text import encoding_of
@@ -57,7 +58,10 @@ def table_source(found: Found, options: DataOptions, part: str, reading: Reading
     file = found.files[part]
     if not isinstance(file, Entry):
         return TableSource(sheets.from_frame(file), options)
-    return TableSource(_as_before(file, options, reading) or _read_cells(file, options), options)
+    if found.index is None:
+        return TableSource(_as_before(file, options, reading) or _read_cells(file, options), options)
+    options = found.index.origin.options.overridden(options)
+    return TableSource(corrected_cells(_read_cells(file, options), found.index, part), options)
 
 
 def _of_loaded(table: Table, options: DataOptions) -> TableSource:

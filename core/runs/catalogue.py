@@ -14,4 +14,5 @@ ANALYSES = {
     "theft-lab": Entry("core.ownership.request:TheftLabRequest", "Build stolen and independent models to test on"),
     "anomaly": Entry("core.anomaly.request:AnomalyRequest", "Which records or images are abnormal?"),
     "augment": Entry("core.augmentation.request:AugmentRequest", "Do better patches and labels train a better model?"),
+    "check": Entry("core.checks.request:CheckRequest", "Is anything wrong with my data?"),
 }

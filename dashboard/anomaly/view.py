@@ -1,6 +1,5 @@
 """The evidence of an anomaly run, under a threshold that the reader can move."""
 
-import shutil
 from functools import partial
 
 import numpy as np
@@ -11,8 +10,8 @@ from core.anomaly.thresholds import tally, threshold_for
 from core.runs.run import Run
 from dashboard.anomaly import charts, item_charts, model_charts
 from dashboard.shared.charts import picture
-from dashboard.shared.session import workspace
 from dashboard.shared.widgets.figures import exhibit, plot, tabs
+from dashboard.shared.widgets.runs import own_copy
 from dashboard.shared.widgets.text import showing_errors
 
 
@@ -55,20 +54,9 @@ def show(result: AnomalyResult, run: Run) -> None:
 
 
 def _move_threshold(run: Run, threshold: float) -> None:
-    """A sample belongs to everyone, so the reader gets a copy of it."""
     from core.anomaly.rethreshold import set_threshold
 
-    if run.is_sample:
-        sample, run = run, workspace().new_run(run.request())
-        shutil.copytree(
-            sample.folder,
-            run.folder,
-            ignore=shutil.ignore_patterns("request.json"),
-            copy_function=shutil.copyfile,
-            dirs_exist_ok=True,
-        )
-        st.query_params["run"] = run.id
-    set_threshold(run.folder, threshold)
+    set_threshold(own_copy(run).folder, threshold)
     st.rerun()
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from core.base.settings import POSITIONAL, Device
+from core.checks.needs import TO_CHECK
 from core.data.needs import ANYTHING, TO_CLASSIFY, TO_COMPARE, Needs
 from core.data.options import AS_FOUND, DataOptions, Part
 from dashboard.cli.command import Command, Output
@@ -14,7 +15,7 @@ class DataCommand(Command):
     data: Annotated[str, POSITIONAL] = Field(
         title="Data", description="A file, folder or archive, sample:NAME, or mnist, fashion-mnist, cifar10, cifar100."
     )
-    analysis: Literal["robustness", "ownership", "anomaly", "augment"] | None = Field(
+    analysis: Literal["robustness", "ownership", "anomaly", "augment", "check"] | None = Field(
         default=None, description="Show the data as this analysis reads it: its image size, and the columns it uses."
     )
     device: Device = Field(
@@ -45,4 +46,5 @@ class DataCommand(Command):
             from core.base.devices import choose_device
 
             return needs.needs_of(config.AugmentConfig(), on_gpu=choose_device(self.device).type == "cuda")
-        return {"robustness": TO_CLASSIFY, "ownership": TO_COMPARE}.get(self.analysis or "", ANYTHING)
+        fixed = {"robustness": TO_CLASSIFY, "ownership": TO_COMPARE, "check": TO_CHECK}
+        return fixed.get(self.analysis or "", ANYTHING)

@@ -22,6 +22,7 @@ _FILE_NAMES = {
     r"\.safetensors|fine-tuned\.onnx",
     "anomaly": r"scored\.csv|anomaly\.detector",
     "augment": r"(student|segmenter|teacher)\.(safetensors|onnx)|(soft|suspect)-labels\.csv|(transform|augmented)\.npz",
+    "check": r"corrected-index\.csv|problems\.csv",
 }
 """What each command may write. A name that is missing here is still protected, but only once the work is done."""
 

@@ -4,11 +4,12 @@ from typing import Any
 
 from dashboard.anomaly.topic import ANOMALY
 from dashboard.augmentation.topic import AUGMENTATION
+from dashboard.checks.topic import CHECKS
 from dashboard.ownership.topic import OWNERSHIP
 from dashboard.robustness.topic import ROBUSTNESS
 from dashboard.shared.topic import Topic
 
-TOPICS: tuple[Topic[Any], ...] = (ROBUSTNESS, OWNERSHIP, ANOMALY, AUGMENTATION)
+TOPICS: tuple[Topic[Any], ...] = (ROBUSTNESS, OWNERSHIP, ANOMALY, AUGMENTATION, CHECKS)
 
 
 def topic_of(command: str) -> Topic[Any]:

@@ -81,7 +81,8 @@ def test_a_filled_form_reopens_as_the_same_request(topic):
         for name in out_of_reach
         if name not in set_names and not any(one.name == name and one.title in labels for one in declared)
     ]
-    assert set(out_of_reach) <= {"units", "fixed", "seal"}, "a table's settings and seals are in the test of files"
+    # A table's settings and seals are in the test of files. An encoder may be a folder, which no page may name.
+    assert set(out_of_reach) <= {"units", "fixed", "seal", "encoder"}
 
 
 @pytest.mark.parametrize("run", runs_in(SAMPLE_RUNS), ids=lambda run: run.id)

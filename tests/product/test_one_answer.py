@@ -95,7 +95,15 @@ def saved_network(path, shape, seed):
 
 
 @pytest.mark.parametrize(
-    "name", ["assess_robustness", "infer_ownership", "run_theft_lab", "detect_anomalies", "compare_augmentations"]
+    "name",
+    [
+        "assess_robustness",
+        "infer_ownership",
+        "run_theft_lab",
+        "detect_anomalies",
+        "compare_augmentations",
+        "check_data",
+    ],
 )
 def test_every_method_has_one_shape(name):
     parameters = signature(getattr(core, name)).parameters.values()

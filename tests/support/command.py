@@ -18,6 +18,7 @@ SMALL_ANALYSES = {
         "400",
     ],
     "anomaly": ["anomaly", "sample:anomaly/synthetic-taxi-new", "--steps", "20", "--no-baselines"],
+    "check": ["check", "sample:checks/untidy-fashion", "--part", "test"],
     "augment": [
         "augment",
         "sample:fashion-mnist",

@@ -23,7 +23,7 @@ def test_leaving_a_group_out_equals_fitting_without_it():
     features, truth = blobs(40)
     directions = (features / np.linalg.norm(features, axis=1, keepdims=True)).astype(np.float32)
     groups, targets = np.minimum(np.arange(40), 30) // 2 * 2 + (np.arange(40) == 3), np.eye(4, dtype="f")[truth]
-    found = heads._Head(directions, groups).left_out(targets)
+    found = heads.Head(directions, groups).left_out(targets)
     kernel, mean = np.exp(heads._SHARPNESS * (directions @ directions.T - 1)), targets.mean(0)
     for group in np.unique(groups):
         seen = groups != group

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -10,6 +11,7 @@ import numpy as np
 from core.base.errors import InputError
 from core.data import limits
 from core.data.arrays.files import Stored
+from core.data.corrections import CorrectedIndex
 from core.data.dataset import Dataset
 from core.data.images import depth, masks
 from core.data.images.raw import RawImages
@@ -26,6 +28,7 @@ _ROLES = {
     "y": r"y|(?<!soft )labels?|targets?|arr 1",
     "x": r"x|images?|imgs|data|features|inputs|arr 0",
 }
+_ONE_AN_EXAMPLE = ("x", "y", "masks", "groups")
 _PARTS = {"train": r"train(ing)?", "test": r"test(ing)?|t10k", "val": r"val(id(ation)?)?"}
 
 
@@ -44,6 +47,9 @@ class ArraySet:
     name: str
     arrays: dict[tuple[str, str], Stored]
     """By role and part. The part is "" for an array that belongs to none."""
+    index: CorrectedIndex | None = None
+    stamp: Callable[[], str] = str
+    """Gives a digest of the files."""
 
     @classmethod
     def sort_out(cls, name: str, stored: dict[str, Stored]) -> "ArraySet":
@@ -62,6 +68,25 @@ class ArraySet:
                 "Name the arrays x and y, or x_train, y_train, x_test and y_test."
             )
         return cls(name, arrays)
+
+    def corrected(self, index: CorrectedIndex) -> "ArraySet":
+        """Only the examples that the index lists, with its classes."""
+        arrays = {place: array for place, array in self.arrays.items() if place[0] not in _ONE_AN_EXAMPLE}
+        for part, labels in index.numbered.items():
+            if part not in self.parts:
+                raise index.unknown(f"the part {part or 'without a name'}")
+            x = self.examples(part)
+            total = len(x) if self.is_table else len(self.images(part))
+            if not 1 <= min(labels) <= max(labels) <= total:
+                raise index.unknown(f"examples up to number {max(labels):,}")
+            kept = np.array(list(labels)) - 1
+            arrays["x", part] = Stored.of(x[kept] if len(x) == total else x)
+            for role in _ONE_AN_EXAMPLE[1:]:
+                if (values := self.beside(role, part, total)) is not None:
+                    arrays[role, part] = Stored.of(values[kept])
+            if index.require_classes_for_all(labels.values()):
+                arrays["y", part] = Stored.of(np.array(list(labels.values())))
+        return replace(self, arrays=arrays, index=index)
 
     @property
     def parts(self) -> list[str]:

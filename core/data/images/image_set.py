@@ -1,19 +1,24 @@
 """Image files, read and decoded once each, at the size that is wanted."""
 
+import hashlib
 import os
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from core.base.cache import cache_folder, cache_in, read_cached, write_cached
 from core.base.errors import InputError
 from core.data import limits
+from core.data.corrections import CorrectedIndex
 from core.data.dataset import Dataset
 from core.data.entries import Entry, in_memory
 from core.data.images import depth, masks, pixels
@@ -28,6 +33,8 @@ _SURVEYED = 64
 """Enough files for a steady median size, and few enough to open at once. Not tuned."""
 _THREADED_PIXELS = 100 * 100
 """Smaller images spend their time in Python, where threads only get in each other's way."""
+_KEPT_BYTES = 200_000
+"""A smaller file is decoded about as fast as it is found in the cache. A round figure."""
 _SPECK = pixels.Frame((1, 1))
 """For a file that is read only to see what values it holds."""
 
@@ -51,6 +58,9 @@ class ImageSet:
     name: str
     examples: list[Example]
     notes: list[str]
+    index: CorrectedIndex | None = None
+    keeps_decoded: bool = False
+    """Whether large files are kept in the cache once decoded, for a method that spends most of a second run on them."""
     _pictures: dict[int, tuple[pixels.Frame, _Picture]] = field(default_factory=dict)
     """What has been decoded so far, by position. A run may ask twice: for a sample, and then for more."""
 
@@ -58,6 +68,37 @@ class ImageSet:
     def parts(self) -> list[str]:
         found = {example.part for example in self.examples}
         return [part for part in IN_ORDER if part in found]
+
+    def corrected(self, index: CorrectedIndex) -> "ImageSet":
+        """Only the images that the index lists, with its classes and parts. Their masks and groups stay."""
+        rows = {row.name: row for row in index.rows}
+        examples = []
+        for example in self.examples:
+            if row := rows.pop(unicodedata.normalize("NFC", example.image.name).strip(), None):
+                examples.append(replace(example, label=row.label or example.label, part=row.part))
+        if not examples:
+            raise index.unknown(limits.some(list(rows), 2))
+        left_out = limits.count(len(self.examples) - len(examples), "image")
+        notes = [*self.notes, f"{index.name} then decided the classes, and left out {left_out}."]
+        if rows:
+            notes.append(f"Listed in {index.name}, but no longer there: {limits.some(list(rows))}.")
+        return ImageSet(self.name, examples, notes, index)
+
+    def own_size(self, position: int) -> pixels.Size:
+        """That of a file that has been decoded."""
+        return self._pictures[position][1].size
+
+    def unreadable(self) -> list[int]:
+        """The positions of the files that cannot be decoded."""
+
+        def fails(position: int) -> bool:
+            try:
+                _picture(self.examples[position].image, _SPECK)
+            except InputError:
+                return True
+            return False
+
+        return list(filter(fails, range(len(self.examples))))
 
     def members(self, part: str) -> np.ndarray:
         return np.flatnonzero([example.part == part for example in self.examples])
@@ -122,7 +163,8 @@ class ImageSet:
         new = [
             position for position in positions if position not in self._pictures or self._pictures[position][0] != frame
         ]
-        found = self._map(lambda position: _picture(self.examples[position].image, frame), new)
+        decode = partial(_kept_picture, cache=cache_folder()) if self.keeps_decoded else _picture
+        found = self._map(lambda position: decode(self.examples[position].image, frame), new)
         self._pictures |= {position: (frame, picture) for position, picture in zip(new, found, strict=True)}
 
     def _with_masks(self, raw: RawImages, chosen: list[int], frame: pixels.Frame) -> RawImages:
@@ -198,3 +240,21 @@ def _picture(entry: Entry, frame: pixels.Frame) -> _Picture:
         # A TIFF's pages are images of their own, and a JPEG's second picture is a preview or a depth map.
         is_animated = image.format not in ("TIFF", "MPO") and getattr(image, "is_animated", False)
         return _Picture(*pixels.decode(image, entry, frame), size, is_animated)
+
+
+def _kept_picture(entry: Entry, frame: pixels.Frame, cache: Path) -> _Picture:
+    """`_picture`, by way of the cache. That is named, since a thread does not inherit its starter's."""
+    entry = in_memory(entry)
+    with limits.reading(entry.name, "an image"):
+        content = entry.read()
+    if len(content) < _KEPT_BYTES or isinstance(entry, pixels.Page):
+        return _picture(entry, frame)
+    key = f"{hashlib.sha256(content).hexdigest()} {frame}"
+    with cache_in(cache):
+        if kept := read_cached("pictures", key):
+            width, height = kept["size"].tolist()
+            return _Picture(kept["values"], depth.extremes_of(kept["values"], "8-bit"), (width, height), False)
+        picture = _picture(entry, frame)
+        if picture.values.dtype == np.uint8 and not picture.is_animated:
+            write_cached("pictures", key, {"values": picture.values, "size": np.array(picture.size)})
+        return picture

@@ -1,5 +1,6 @@
 """Starting a run, watching it, and loading its result."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -20,6 +21,20 @@ def submit(request: Request) -> Run:
     run = workspace().new_run(request)
     job_queue().submit(run)
     return run
+
+
+def own_copy(run: Run) -> Run:
+    """A run that the reader may change. A sample belongs to everyone, so the page moves on to a copy of it."""
+    if not run.is_sample:
+        return run
+    # Two changes can arrive before the page has moved on.
+    if (shown := st.query_params.get("run", run.id)) != run.id:
+        return own_copy(workspace().find(shown))
+    copy = workspace().new_run(run.request())
+    others = shutil.ignore_patterns("request.json")
+    shutil.copytree(run.folder, copy.folder, ignore=others, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    st.query_params["run"] = copy.id
+    return copy
 
 
 def result_of(run: Run) -> Result:

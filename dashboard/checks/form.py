@@ -1,0 +1,16 @@
+"""The form for a new check."""
+
+from core.checks.config import CheckConfig
+from core.checks.needs import TO_CHECK
+from dashboard.shared.widgets.data_picker import choose_data, read_chosen
+from dashboard.shared.widgets.form import Form
+
+SAMPLES = ["sample:checks/untidy-fashion", "sample:fashion-mnist"]
+
+
+def show(form: Form) -> None:
+    data = choose_data(form, "data", default=SAMPLES[0], samples=SAMPLES, role="data")
+    # An encoder may be a folder on the server, which is not for a visitor to name.
+    form.advanced(CheckConfig, omit=["encoder"])
+    read_chosen(form, [data], TO_CHECK)
+    form.run_button()
