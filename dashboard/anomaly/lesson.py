@@ -2,49 +2,49 @@
 
 import streamlit as st
 
+from dashboard.anomaly import lesson_questions as questions
+from dashboard.anomaly import lesson_words as words
 from dashboard.anomaly.lesson_charts import plane_figure
-from dashboard.anomaly.toy import Reconstruction, Toy
+from dashboard.anomaly.toy import Toy
+from dashboard.shared.glossary import explained
 from dashboard.shared.widgets.figures import plot
+from dashboard.shared.widgets.lessons import kept, lesson_tabs
+
+SLOTS = (1, 2, 6, 12, 24, 48)
+
+
+def show() -> None:
+    lesson_tabs("anomaly", {questions.MEMORY: _memory}, questions.QUESTIONS)
 
 
 @st.cache_resource(show_spinner=False)
-def _toy(slots: int) -> Toy:
+def trained(slots: int) -> Toy:
     return Toy(slots)
 
 
 @st.fragment
-def show() -> None:
+def _memory() -> None:
     st.markdown("Each network learnt the blue points and flags what it cannot rebuild. It rebuilds ✕ as ○.")
     columns = st.columns(3, gap="medium")
     point = (
-        columns[0].slider("First feature", min_value=-1.9, max_value=1.9, value=0.65, step=0.05),
-        columns[1].slider("Second feature", min_value=-1.2, max_value=1.2, value=0.35, step=0.05),
+        columns[0].slider("First feature", -1.9, 1.9, 0.65, 0.05, **kept("odd.across")),
+        columns[1].slider("Second feature", -1.2, 1.2, 0.35, 0.05, **kept("odd.up")),
     )
-    hint = "How many normal patterns the model may remember."
-    slots = columns[2].select_slider("Memory slots", [1, 2, 6, 12, 24, 48], 24, help=hint)
+    slots = columns[2].select_slider("Memory slots", SLOTS, 24, **kept("slots", "Memory slot"))
     for column, name, count in zip(
         st.columns(2, gap="medium"), ("Plain autoencoder", "With a memory"), (0, slots), strict=True
     ):
-        toy = _toy(count)
+        toy = trained(count)
         result = toy.reconstruct(point)
         flagged = result.error > toy.threshold
         with column:
             st.subheader(f"{name}: {'flagged' if flagged else 'passes as normal'}", anchor=False)
             plot(plane_figure(toy, point, result), name)
-            st.latex(
-                rf"\text{{error}} = \tfrac12\lVert x - \hat x\rVert^2 = {result.error:.4f}"
-                rf"\ {'>' if flagged else '<'}\ \text{{threshold}} = {toy.threshold:.4f}"
-            )
-            st.latex(_blend(result) if count else r"\hat x = \text{decoder}(z), \quad z = \text{encoder}(x)")
+            st.latex(words.error_formula(result.error, toy.threshold))
+            st.latex(words.rebuilding_formula(result.weights))
     st.caption(
         "The plain autoencoder learns one smooth curve through the data, so it also rebuilds points in the gaps, where "
-        "nothing normal ever was. With a memory, the decoder is given only a blend of remembered patterns, so an odd "
-        "point is pulled back to normal ones and its error is large. Try too few slots, and see the green area swell."
+        "nothing normal ever was. With a memory, the decoder is given only a blend of remembered patterns. With enough "
+        "slots, that pulls an odd point back towards normal ones. With one or two, the green area swells.",
+        help=explained("Autoencoder", "Threshold"),
     )
-
-
-def _blend(result: Reconstruction) -> str:
-    used = [slot for slot in result.weights.argsort()[::-1] if result.weights[slot] > 0]
-    terms = " + ".join(rf"{result.weights[slot]:.2f}\,m_{{{slot + 1}}}" for slot in used[:3])
-    more = r" + \dots" if len(used) > 3 else ""
-    return rf"\hat x = \text{{decoder}}({terms}{more})"

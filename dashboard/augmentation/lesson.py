@@ -7,19 +7,24 @@ import streamlit as st
 
 from core.augmentation.result import AugmentResult
 from core.runs.run import SAMPLE_RUNS, Run
+from dashboard.augmentation import lesson_questions as questions
+from dashboard.augmentation import lesson_words as words
 from dashboard.augmentation.image_charts import bars_figure
 from dashboard.augmentation.lesson_charts import plane_figure
 from dashboard.augmentation.view import mixing_sliders
 from dashboard.shared.charts import gallery
-from dashboard.shared.widgets.figures import plot, tabs
+from dashboard.shared.glossary import explained
+from dashboard.shared.widgets.figures import plot
+from dashboard.shared.widgets.lessons import kept, lesson_tabs
 from dashboard.shared.widgets.runs import result_of
+from dashboard.shared.widgets.text import plain
 
 if TYPE_CHECKING:
     from dashboard.augmentation.toy import Toy
 
 
 def show() -> None:
-    tabs("lesson.augmentation", {"Temperature and mixing": _mixing, "What a wrong label does": _wrong_labels})
+    lesson_tabs("augmentation", {questions.MIXING: _mixing, questions.WRONG_LABELS: _wrong_labels}, questions.QUESTIONS)
 
 
 @st.fragment
@@ -34,7 +39,7 @@ def _mixing() -> None:
         "A wrong label": labels.planted.argmax(),
     }
     left, right = st.columns([1, 3], gap="medium")
-    row = int(examples[left.selectbox("Example", list(examples))])
+    row = int(examples[left.selectbox("Example", list(examples), **kept("example"))])
     with right:
         weight, temperature = mixing_sliders("lesson")
     mixed, given = labels.mixed(row, weight, temperature), labels.given[row]
@@ -44,16 +49,14 @@ def _mixing() -> None:
         plot(gallery([labels.images[row]], [f"Given: {name}"], columns=1, row_height=220), "labelled")
     with right:
         plot(bars_figure(mixed, result.class_names), "mixed")
-    softened = mixed["Teacher"][given]
-    st.latex(
-        rf"t_\text{{{name}}} = \frac{{{labels.teacher[row, given]:.3f}^{{1/{temperature:g}}}}}"
-        rf"{{\sum_k p_k^{{1/{temperature:g}}}}} = {softened:.3f} \qquad \text{{fused}} = (1 - w) \cdot 1 + w\,t"
-        rf" = {1 - weight:.2f} + {weight:.2f} \cdot {softened:.3f} = {mixed['Fused'][given]:.3f}"
-    )
+    left, right = st.columns(2, gap="medium")
+    left.latex(words.softening_formula(labels.teacher[row], given, temperature))
+    right.latex(words.fusing_formula(float(mixed["Teacher"][given]), weight))
     st.caption(
-        "A given label is all or nothing. A teacher that never saw the image gives probabilities p, which also say "
-        "what else it resembles; temperature spreads them out. At a weight under 0.5 the given class stays ahead, even "
-        "when it is wrong."
+        plain(f"The formulas are for the given class, {name}. ")
+        + " A given label is all or nothing. A teacher that never saw the image gives probabilities p, which also say "
+        "what else it resembles. At a weight under 0.5 the given class stays ahead, even when it is wrong.",
+        help=explained("Soft label", "Teacher"),
     )
 
 
@@ -76,15 +79,8 @@ def _wrong_labels() -> None:
     from dashboard.augmentation.toy import AXIS
 
     left, right = st.columns(2, gap="medium")
-    share = left.slider("Wrong labels (%)", min_value=0, max_value=30, value=20, step=5) / 100
-    weight = right.slider(
-        "Teacher's weight",
-        min_value=0.0,
-        max_value=1.0,
-        value=0.3,
-        step=0.1,
-        help="Its share of every label in the fixed mix.",
-    )
+    share = left.slider("Wrong labels (%)", 0, 30, 20, 5, **kept("wrong")) / 100
+    weight = right.slider("Teacher's weight", 0.0, 1.0, 0.3, 0.1, **kept("mix", "Teacher's weight"))
     toy = _toy(share)
     students = {"No teacher": 0.0, "Fixed mix": weight, "Weighed by evidence": None}
     for column, (title, mix) in zip(st.columns(3), students.items(), strict=True):
@@ -93,14 +89,10 @@ def _wrong_labels() -> None:
             st.markdown(f"**{title}: {error:.0%} wrong**")
             plot(plane_figure(AXIS, predicted, toy.points, toy.teaching.given, toy.wrong), title)
     teaching, point = toy.teaching, int(np.abs(toy.teaching.doubt() - 0.8).argmin())
-    rate, belief = teaching.noise.rate, teaching.belief(point)
-    st.latex(
-        r"P(\text{label is right}) = \frac{q\,(1 - r)}{q\,(1 - r) + (1 - q)\,r/2}"
-        rf" = \frac{{{belief:.3f} \cdot {1 - rate:.3f}}}{{{belief:.3f} \cdot {1 - rate:.3f} + {1 - belief:.3f} \cdot "
-        rf"{rate / 2:.3f}}} = {1 - teaching.doubt()[point]:.3f}"
-    )
+    st.latex(words.evidence_formula(teaching.belief(point), teaching.noise.rate))
+    wrong = "Large marks are wrong labels, which a student can learn by heart." if share else "No label is wrong."
     st.caption(
-        "The true classes are three equal sectors, and large marks are wrong labels. Alone, the student bends its "
-        "borders to fit them. The formula is for one doubted point: q is the teachers' belief in its label, and r the "
-        "share of wrong labels that they estimate."
+        f"The true classes are three equal sectors. {wrong} The formula weighs one point's label, if all slips are "
+        "equally likely: q is the teachers' belief in it, and r the share of wrong labels that they estimate.",
+        help=explained("Teacher", "Student"),
     )

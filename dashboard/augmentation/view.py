@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from core.augmentation.config import ARM_TITLES, AugmentConfig
+from core.augmentation.config import ARM_TITLES
 from core.augmentation.result import MEASURE_TITLES, AugmentResult, LabelEvidence, Measure, PatchEvidence
 from core.runs.run import Run
 from dashboard.augmentation import charts
 from dashboard.augmentation import image_charts as images
 from dashboard.shared.charts import gallery
+from dashboard.shared.glossary import explained
 from dashboard.shared.widgets.figures import exhibit, plot, tabs
 from dashboard.shared.widgets.text import plain
 
@@ -34,7 +35,6 @@ def show(result: AugmentResult, run: Run) -> None:
 
 def mixing_sliders(key: str, weight: float = 0.3, temperature: float = 1.0) -> tuple[float, float]:
     left, right = st.columns(2, gap="medium")
-    hint = AugmentConfig.model_fields["temperature"].description
     return (
         left.slider(
             "Teacher's weight",
@@ -44,7 +44,7 @@ def mixing_sliders(key: str, weight: float = 0.3, temperature: float = 1.0) -> t
             step=0.05,
             key=f"weight.{key}",
             persist_state="session",
-            help="Its share of the label.",
+            help=explained("Teacher's weight"),
         ),
         right.slider(
             "Temperature",
@@ -54,7 +54,7 @@ def mixing_sliders(key: str, weight: float = 0.3, temperature: float = 1.0) -> t
             step=0.25,
             key=f"heat.{key}",
             persist_state="session",
-            help=hint,
+            help=explained("Temperature"),
         ),
     )
 

@@ -19,7 +19,9 @@ from core.ownership.fairness import check_likeness
 from core.ownership.learners import margins
 from core.ownership.pool import pool_sets
 from core.ownership.result import Check
+from core.ownership.statistics import welch_test
 
+ALPHA = 0.01
 STEP = 0.02
 REACH = 3.0
 SMOOTH = 0.5
@@ -84,6 +86,24 @@ def walk(model: Vote, points: Points) -> Walks:
     rays = STEP * blind_walk.directions(len(points.x), points.x.shape[1:], make_generator(0))[:, ::2]
     steps = blind_walk.steps_to_boundary(model.label, *points, rays, (-math.inf, math.inf))
     return Walks(steps.numpy(), (points.x[:, None] + steps[..., None] * rays).numpy())
+
+
+class Gap(NamedTuple):
+    """Welch's t-test of two sets' scores."""
+
+    private: float
+    public: float
+    """The means."""
+    error: float
+    p_value: float
+
+
+def gap(private: Walks, public: Walks) -> Gap:
+    sides = private.scores, public.scores
+    scores = np.concatenate(sides)
+    test = welch_test(scores, np.arange(len(scores)) < len(sides[0]), ALPHA)
+    error = math.sqrt(sum(side.var(ddof=1) / len(side) for side in sides))
+    return Gap(float(sides[0].mean()), float(sides[1].mean()), error, test.p_value)
 
 
 def spoil(public: Points, flaw: Flaw, share: float, suspect: Vote) -> Points:

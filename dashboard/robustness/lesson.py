@@ -1,28 +1,51 @@
-"""CLEVER in a plane, the Weibull fit, and a quiz on masked gradients."""
+"""From a fooled photograph to CLEVER, proofs, a defence and masked gradients."""
 
+import json
 from functools import cache
+from pathlib import Path
 from statistics import median
 
+import numpy as np
 import streamlit as st
 
-from core.base.norms import NORM_NAMES, NORMS
+from core.base.files import SAMPLES
+from core.base.norms import NORM_NAMES, NORMS, Norm
+from core.data.images.levels import as_bytes
+from core.data.load import load_data
+from core.robustness.clever.score import Estimate, estimate
 from core.robustness.config import RobustnessConfig
 from core.robustness.result import RobustnessResult
+from dashboard.robustness import lesson_charts as charts
+from dashboard.robustness import lesson_questions as questions
+from dashboard.robustness import lesson_words as words
+from dashboard.robustness import toy_defence, toy_photograph
 from dashboard.robustness.input_charts import maxima_figure, quantile_exhibit
-from dashboard.robustness.lesson_charts import cone_figure, plane_figure
 from dashboard.robustness.toy import Plane
-from dashboard.shared.widgets.figures import plot, tabs
-from dashboard.shared.widgets.text import finding
+from dashboard.shared.glossary import explained
+from dashboard.shared.widgets.figures import plot
+from dashboard.shared.widgets.lessons import kept, lesson_tabs
+from dashboard.shared.widgets.text import finding, plain, showing_errors
+from dashboard.shared.widgets.uploads import upload
 
-_CONTESTANTS = {"A": "cnn-adversarial", "B": "cnn-masked", "C": "cnn"}
+BATCH_COUNTS = (5, 10, 20, 50, 100, 200, 500)
+CONTESTANTS = {"A": "cnn-adversarial", "B": "cnn-masked", "C": "cnn"}
+_OWN = "Your own"
 
 
 def show() -> None:
-    parts = {"How far is the boundary?": _distance, "Why a Weibull curve?": _weibull, "Spot the faker": _quiz}
-    tabs("lesson.robustness", parts)
+    lessons = {
+        questions.PHOTOGRAPH: _photograph,
+        questions.DISTANCE: _distance,
+        questions.BRACKET: _bracket,
+        questions.DEFENCE: _defence,
+        questions.WEIBULL: _weibull,
+        questions.FAKER: _faker,
+    }
+    lesson_tabs("robustness", lessons, questions.QUESTIONS)
 
 
 def prepare() -> None:
+    toy_photograph.examples()
     _plane()
 
 
@@ -32,35 +55,116 @@ def _plane() -> Plane:
 
 
 @st.fragment
-def _distance() -> None:
-    controls, left, right = st.columns([2, 5, 5], gap="medium")
-    point = (
-        controls.slider("First feature", -1.8, 1.8, -0.6, 0.05),
-        controls.slider("Second feature", -1.8, 1.8, 1.0, 0.05),
-    )
-    radius = controls.slider("Radius R", 0.1, 1.5, 0.8, 0.05, help="How far from the point gradients are sampled.")
-    hint = RobustnessConfig.model_fields["norm"].description
-    norm = controls.radio("Norm", NORMS, 1, NORM_NAMES.__getitem__, help=hint)
-    look = _plane().look(point, RobustnessConfig(norm=norm, radius=radius, batches=30, batch_size=16))
-    target = look.estimate.targets[0]
-    with left:
-        plot(plane_figure(_plane(), point, look, norm, radius), "plane")
-    with right:
-        plot(cone_figure(look), "cone")
-    st.latex(
-        rf"\text{{CLEVER}} = \min\left(\frac{{\text{{lead}}\ g(x_0)}}{{\text{{steepest slope}}\ L}}, R\right)"
-        rf" = \min\left(\frac{{{target.margin:.2f}}}{{{target.lipschitz:.2f}}}, {radius:.2f}\right)"
-        rf" = {look.estimate.score:.3f} \qquad \text{{true distance}} = {look.true_distance:.3f}"
-    )
+def _photograph() -> None:
+    examples, names = toy_photograph.examples(), toy_photograph.model().class_names
+    left, right = st.columns(2, gap="medium")
+    first = next(iter(examples))
+    chosen = left.segmented_control("Photograph", [*examples, _OWN], default=first, required=True, **kept("photograph"))
+    levels = right.slider("Size of the change, in levels", 0, 16, 2, **kept("levels", "Level", "Adversarial example"))
+    image, credit = examples.get(chosen, (None, ""))
+    if image is None and (image := _own_photograph()) is None:
+        return
+    result = _attacked(image, levels)
+    finding(words.photograph(result, levels, names))
+    plot(charts.photographs(result, levels, names), "photographs")
+    accuracy = json.loads((SAMPLES / "flowers-cnn.json").read_bytes())["test_accuracy"]
+    source = f"Photograph, cropped: {credit}" if credit else "Whatever a photograph shows, it must name one of them."
     st.caption(
-        "The model's lead for its answer can fall no faster than its steepest slope, so it stays inside the cone. "
-        "Where the cone reaches zero is the earliest that the answer could flip: that is the score. The true distance "
-        "comes from testing 360,000 points, which is possible only in two dimensions."
+        plain(
+            "Under each picture is the model's answer, and how sure it is. This small network knows "
+            f"{', '.join(names)}, and is right on {accuracy:.0%} of photographs that it never saw. {source}"
+        )
+    )
+
+
+def _own_photograph() -> np.ndarray | None:
+    types = ["jpg", "jpeg", "png", "webp", "bmp", "tif", "tiff"]
+    if stored := upload("Upload a photograph", "data", "lesson.own", types, "It is kept with your other uploads."):
+        st.session_state["lesson.own"] = stored
+    with showing_errors():
+        if (stored := st.session_state.get("lesson.own")) and stored.exists():
+            return _read_photograph(stored)
+    return None
+
+
+@st.cache_data(max_entries=64, show_spinner="Reading the photograph")
+def _read_photograph(path: Path) -> np.ndarray:
+    return as_bytes(load_data(path, shape=toy_photograph.model().input_shape, crop=1.0, limit=1).x[0])
+
+
+@st.cache_data(max_entries=256, show_spinner=False)
+def _attacked(image: np.ndarray, levels: int) -> toy_photograph.Attacked:
+    return toy_photograph.attack(image, levels)
+
+
+def _point_and_norm() -> tuple[tuple[float, float], Norm]:
+    """Two lessons share these controls, and so look at the same point."""
+    across = st.slider("First feature", -1.8, 1.8, -0.6, 0.05, **kept("across"))
+    up = st.slider("Second feature", -1.8, 1.8, 1.0, 0.05, **kept("up"))
+    return (across, up), st.radio("Norm", NORMS, 1, NORM_NAMES.__getitem__, horizontal=True, **kept("norm", "Norm"))
+
+
+def sampling(norm: Norm, radius: float) -> RobustnessConfig:
+    return RobustnessConfig(norm=norm, radius=radius, batches=30, batch_size=16)
+
+
+@st.fragment
+def _distance() -> None:
+    controls, left, right = st.columns([3, 5, 5], gap="medium")
+    with controls:
+        point, norm = _point_and_norm()
+        radius = st.slider("Radius R", 0.1, 1.5, 0.8, 0.05, **kept("radius", "Radius"))
+    look = _plane().look(point, sampling(norm, radius))
+    with left:
+        plot(charts.plane_figure(_plane(), point, look, norm, radius), "plane")
+    with right:
+        plot(charts.cone_figure(look, radius), "cone")
+    st.latex(words.score_formula(look.estimate, radius), help=explained("CLEVER", "Lead", "Logit", "Gradient"))
+    st.caption(words.cone(look, radius))
+
+
+@st.fragment
+def _bracket() -> None:
+    sentence = st.container()
+    controls, left, right = st.columns([3, 5, 5], gap="medium")
+    with controls:
+        point, norm = _point_and_norm()
+    found = _plane().bracket(point, sampling(norm, 1.5))
+    with sentence:
+        finding(words.bracket(found))
+    with left:
+        plot(charts.bracket_figure(_plane(), point, found, norm), "balls")
+    with right:
+        plot(charts.bracket_bars(found), "bars")
+    st.caption(
+        "The true distance comes from trying every direction, which is possible only in very few dimensions. For a "
+        "real model, the other three are all that anyone has.",
+        help=explained("Proof", "CLEVER", "Attack", "Boundary"),
+    )
+
+
+@st.fragment
+def _defence() -> None:
+    left, right = st.columns(2, gap="medium")
+    attack = left.slider("1. Attack: move each feature by", 0.0, 0.5, 0.25, 0.05, **kept("attack", "Attack"))
+    defence = right.slider(
+        "2. Defend: retrain on points moved by", 0.0, 0.5, 0.25, 0.05, **kept("defence", "Adversarial training")
+    )
+    scores = toy_defence.scores(attack, defence)
+    finding(words.defence(scores))
+    models = {"The plain model, attacked": 0.0, "3. Test again: the retrained model, attacked afresh": defence}
+    for (title, size), column in zip(models.items(), st.columns(2, gap="medium"), strict=True):
+        with column:
+            st.markdown(f"**{title}**")
+            plot(charts.defence_figure(toy_defence.trained(size), attack), title)
+    st.caption(
+        "The second feature tells the classes apart without fail, so the plain model leans on it. But they lie so "
+        "close in it that a small change swaps them. The first feature is less exact, and much harder to fake."
     )
 
 
 @st.cache_resource(show_spinner="Sampling gradients")
-def _fashion(model: str, inputs: int, batches: int, batch_size: int) -> RobustnessResult:
+def fashion(model: str, inputs: int, batches: int, batch_size: int) -> RobustnessResult:
     from core.models.pairing import load_pair
     from core.robustness.api import assess_robustness
 
@@ -70,48 +174,39 @@ def _fashion(model: str, inputs: int, batches: int, batch_size: int) -> Robustne
     )
 
 
+def from_batches(count: int) -> tuple[Estimate, float]:
+    """CLEVER's estimate for one image from its first so many batches, and the radius."""
+    result = fashion("mlp", 1, max(BATCH_COUNTS), 64)
+    item = result.inputs[0]
+    target, maxima = item.targets[0], item.batch_maxima[:1, :count]
+    found = estimate(
+        [target.target], [target.margin], maxima, dropped={}, radius=result.radius, seed=0, points=64 * count
+    )
+    return found, result.radius
+
+
 @st.fragment
 def _weibull() -> None:
-    from core.robustness.clever.score import estimate
-
-    result = _fashion("mlp", 1, 500, 64)
-    item = result.inputs[0]
-    count = st.select_slider("Batches", (5, 10, 20, 50, 100, 200, 500), 20, help="Each gives one maximum of 64 slopes.")
-    maxima = item.batch_maxima[:1, :count]
-    found = estimate(
-        [item.targets[0].target],
-        [item.targets[0].margin],
-        maxima,
-        dropped={},
-        radius=result.radius,
-        seed=0,
-        points=64 * count,
-    )
-    target, (low, high) = found.targets[0], found.interval
+    count = st.select_slider("Batches of 64 slopes", BATCH_COUNTS, 20, **kept("batches", "Batch", "Weibull curve"))
+    found, radius = from_batches(count)
+    maxima, fit = found.batch_maxima[0], found.targets[0].fit
     left, right = st.columns(2, gap="medium")
     with left:
-        plot(maxima_figure(maxima[0], target.fit), "maxima")
-    if fit := target.fit:
+        plot(maxima_figure(maxima, fit), "maxima")
+    if fit:
         with right:
-            plot(quantile_exhibit(maxima[0], fit).figure, "quantiles")
-        st.latex(
-            rf"G(y) = \exp\left(-\left(\frac{{{fit.location:.2f} - y}}{{{fit.scale:.2f}}}\right)^{{{fit.shape:.1f}}}"
-            rf"\right) \qquad \text{{score}} = \frac{{{target.margin:.2f}}}{{{fit.location:.2f}}} = {found.score:.3f}"
-            rf"\ \ ({low:.3f} \text{{ to }} {high:.3f})"
-        )
-        st.caption(
-            f"These are slopes of the sample MLP around one image. The K-S p-value is {fit.ks_p:.2f}, and the stricter "
-            f"bootstrap one {found.bootstrap_p:.2f}. A high value says only that the curve is not contradicted. It "
-            "does not say that the endpoint is right, or the model safe: with 5 batches nearly any curve passes, "
-            "while the score's interval is wide."
-        )
+            plot(quantile_exhibit(maxima, fit).figure, "quantiles")
+    curve = rf"{words.weibull_formula(found)} \qquad " if fit else ""
+    st.latex(rf"\small {curve}{words.score_formula(found, radius)}")
+    st.caption(words.weibull(found), help=explained("K-S p-value"))
 
 
 @st.fragment
-def _quiz() -> None:
-    results = {letter: _fashion(model, 3, 10, 16) for letter, model in _CONTESTANTS.items()}
+def _faker() -> None:
+    results = {letter: fashion(model, 3, 10, 16) for letter, model in CONTESTANTS.items()}
     st.markdown("Three models classify clothes. One is plain, one is truly defended, and one only hides its gradients.")
-    guess = st.radio("Which is only masking its gradients?", list(results), None, horizontal=True)
+    question = "Which is only masking its gradients?"
+    guess = st.radio(question, list(results), None, horizontal=True, **kept("faker", "Gradient masking"))
     for (letter, result), column in zip(results.items(), st.columns(3, border=True), strict=True):
         column.subheader(f"Model {letter}", anchor=False)
         raw_score = median(item.raw_score for item in result.inputs)

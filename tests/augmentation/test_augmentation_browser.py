@@ -52,7 +52,7 @@ def test_the_other_tabs_and_the_segmentation_sample_draw(visitor):
 def test_the_lesson_fills_in_its_formulas(visitor):
     visitor.open("lessons?lesson=Augmentation")
     slide(visitor, "Teacher's weight")
-    expect(visitor.page.locator(".katex-html").first).to_contain_text("0.65+0.35")
+    expect(visitor.page.locator(".katex-html").last).to_contain_text("(1−0.35)+0.35")
     visitor.click("What a wrong label does", "tab")
     alone = visitor.page.get_by_text("No teacher:")
     before = alone.inner_text()

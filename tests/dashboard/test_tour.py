@@ -11,6 +11,7 @@ from core import Classifier, load_data, load_model
 from core.models.native import save_native
 from core.runs.run import SAMPLE_RUNS, runs_in
 from core.runs.workspace import Workspace
+from dashboard.robustness.lesson_questions import PHOTOGRAPH, QUESTIONS
 from dashboard.shared.remedies import naming_controls
 from dashboard.shell.demo import STEPS
 from dashboard.shell.topics import TOPICS
@@ -82,6 +83,20 @@ def test_the_quiz_exposes_the_masked_model(visitor):
     visitor.open("lessons").click("Spot the faker", "tab")
     visitor.page.get_by_test_id("stRadio").get_by_text("A", exact=True).click()
     expect(visitor.page.locator(".finding")).to_contain_text("No: it is model B")
+
+
+def test_a_student_fools_their_own_photograph_and_is_asked_why(visitor, tmp_path):
+    rose = load_data("sample:flowers", part="test").x[113].transpose(1, 2, 0)
+    Image.fromarray(rose).resize((900, 600)).save(tmp_path / "mine.jpg")
+    visitor.open("lessons").click("Your own", "radio").upload("Upload a photograph", tmp_path / "mine.jpg")
+    visitor.page.get_by_role("slider").press("End")
+    expect(visitor.page.locator(".finding")).to_contain_text("at most 16 levels of 255, “roses” becomes")
+    question = QUESTIONS[PHOTOGRAPH][0]
+    for answer, reply in ((question.wrong[0], "Not quite."), (question.right, "Right.")):
+        visitor.page.get_by_text(answer).click()
+        expect(visitor.page.get_by_text(f"{reply} {question.why}")).to_be_visible()
+    visitor.click("Glossary", "radio").click("Robustness", "radio")
+    expect(visitor.page.locator(".finding")).to_contain_text("at most 16 levels")
 
 
 def tick(visitor, row):
