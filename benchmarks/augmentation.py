@@ -1,87 +1,102 @@
-"""Recipes compared on CIFAR-10 and on magnetic tiles, and wrong labels found in Fashion-MNIST."""
+"""Recipes compared at equal time on CIFAR-10, magnetic tiles and photographs, and models hardened."""
 
 import argparse
+import itertools
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold
 
+from benchmarks.tables import print_table
 from core.augmentation.api import compare_augmentations
-from core.augmentation.config import Arm, AugmentConfig
+from core.augmentation.config import AugmentConfig
 from core.augmentation.labels import kinds_of
-from core.augmentation.result import MEASURE_TITLES, AugmentResult
+from core.augmentation.needs import PRETRAINED_CPU_SIDE
+from core.augmentation.result import AugmentResult
+from core.augmentation.starting_points import THUMBNAIL_TEACHER
 from core.data.dataset import Dataset
 from core.data.load import load_data
 from core.data.options import DataOptions
 from core.runs.spread import Spread
 
-TASKS = ["cifar", "cifar-noisy", "tiles", "wrong-labels"]
+TASKS = ["cifar", "tiles", "flowers", "neu_steel", "harden-cnn", "harden-photos"]
+_TIMED = ("training", "students", "teachers", "pretrained_teacher", "patches", "hardening")
 
 
-def split_tiles(folder: Path, validate: bool) -> tuple[Dataset, Dataset]:
-    """One fold of five, by group, is for testing. Settings were chosen on the next one."""
-    tiles = load_data(folder, DataOptions(image_size=96))
+def split_tiles(folder: Path) -> tuple[Dataset, Dataset]:
+    """One fold of five, by group, is for testing. Settings were chosen by cross-validation on the others."""
+    tiles = load_data(folder, DataOptions(image_size=PRETRAINED_CPU_SIDE))
     assert tiles.masks is not None
     groups = pd.read_csv(folder / "index.csv", index_col="name").group[[Path(name).stem for name in tiles.names]]
     splitter = StratifiedGroupKFold(5, shuffle=True, random_state=0)
-    folds = [part for _, part in splitter.split(tiles.x, kinds_of(tiles.masks), groups)][validate:]
+    folds = [part for _, part in splitter.split(tiles.x, kinds_of(tiles.masks), groups)]
     return tiles.take(np.concatenate(folds[1:])), tiles.take(folds[0])
 
 
+@contextmanager
+def processor_time() -> Iterator[None]:
+    """Runs count the seconds that this process computes, which other work on the machine hardly changes."""
+    with ExitStack() as patches:
+        for module in _TIMED:
+            patches.enter_context(patch(f"core.augmentation.{module}.perf_counter", time.process_time))
+        yield
+
+
 def report(title: str, result: AugmentResult) -> None:
-    """The arms' measures, and each one's gap from `best` beside the gap that chance alone would give."""
-    measures = list(result.arms[result.leader].scores)
     print(f"\n### {title}\n\n{result.finding}\n", *result.notes, "", sep="\n")
-    print("| Arm |", " | ".join(MEASURE_TITLES[measure] for measure in measures), "| `best` minus this | Noise |")
-    print("|---" * (len(measures) + 3) + "|")
-    arms = list(result.arms)
-    for arm, found in result.arms.items():
-        gap = " | "
-        if arm != "best" and "best" in arms and result.noise is not None:
-            margin = result.noise[arms.index("best"), arms.index(arm)]
-            gap = f"{result.score('best').mean - result.score(arm).mean:+.2f} | {margin:.2f}"
-        print(f"| `{arm}` |", " | ".join(str(found.scores[measure]) for measure in measures), f"| {gap} |")
-    if result.sweep:
-        print("\n`paper` by mask size:", "; ".join(f"{size:g}: {score}" for size, score in result.sweep.items()))
-    if result.patches:
-        print(f"\nHeld-out patch error {result.patches.errors[-1]:.3f}, mean colour {result.patches.fill_error:.3f}.")
+    if result.arms:
+        extra = [
+            {"Epochs": len(found.losses), "Each": found.scores[result.measure].values} for found in result.arms.values()
+        ]
+        print_table([row | more for row, more in zip(result.arm_rows(), extra, strict=True)])
+        print("Noise margins:", None if result.noise is None else result.noise.round(2).tolist())
+    if result.before_after:
+        print_table(result.change_rows())
+    print(result.exported, result.seconds, flush=True)
+
+
+def run(task: str, folder: Path, settings: dict[str, Any], spread: Spread) -> AugmentResult:
+    if task == "cifar":
+        return compare_augmentations(folder / "cifar10.npz", None, AugmentConfig(flip=True, **settings), spread=spread)
+    if task == "tiles":
+        tiles, test = split_tiles(folder / "magnetic_tile")
+        return compare_augmentations(tiles, test, AugmentConfig(flip=True, **settings), spread=spread)
+    if task == "harden-cnn":
+        config = AugmentConfig.model_validate({"harden": 8 / 255} | settings)
+        return compare_augmentations("sample:fashion-mnist", None, config, spread=spread, model="sample:cnn")
+    if task == "harden-photos":
+        config = AugmentConfig.model_validate({"harden": 2 / 255, "flip": True} | settings)
+        small = DataOptions(image_size=96)
+        flowers, model = folder / "photos/flowers", f"timm/{THUMBNAIL_TEACHER}"
+        return compare_augmentations(flowers, None, config, spread=spread, model=model, data_options=small)
+    return compare_augmentations(folder / "photos" / task, None, AugmentConfig(**settings), spread=spread)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=TASKS, help=f"Some of: {', '.join(TASKS)}.")
-    parser.add_argument("--data", type=Path, required=True, help="The folder with cifar10.npz and magnetic_tile.")
-    parser.add_argument("--arms", default=",".join(get_args(Arm)))
-    parser.add_argument("--sweep", type=float, nargs="*", default=[])
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--epochs", type=int, help="By default 15 on CIFAR-10 and 30 on the tiles.")
-    parser.add_argument("--validate", action="store_true", help="Test on a part of the training data instead.")
+    parser.add_argument("--data", type=Path, required=True, help="The folder with cifar10.npz, magnetic_tile, photos.")
+    parser.add_argument("--arms", type=lambda text: text.split(","))
+    parser.add_argument("--repeats", type=int)
+    parser.add_argument("--label-noise", type=float, nargs="+", default=[0.0])
+    parser.add_argument("--harden", help="In place of the task's own budget.")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="Each is a run, with a split of its own.")
     parser.add_argument("--checkpoints", type=Path, help="A folder in which finished networks are kept and found.")
     arguments = parser.parse_args()
-    spread = Spread(checkpoints=arguments.checkpoints)
-    shared: dict[str, Any] = {"arms": arguments.arms.split(","), "repeats": arguments.repeats, "sweep": arguments.sweep}
-
-    for task in arguments.tasks:
-        if task == "wrong-labels":
-            print("\n| Seed | AUROC | Called wrong | Of these, planted | Planted |\n|---|---|---|---|---|")
-            for seed in range(arguments.repeats):
-                config = AugmentConfig(arms=("labels",), repeats=1, label_noise=0.2, seed=seed + 1)
-                found = compare_augmentations("sample:fashion-mnist", None, config, spread=spread).labels
-                assert found
-                counts = f"{found.suspects} | {found.planted_found} | {found.planted_total}"
-                print(f"| {config.seed} | {found.planted_auroc:.4f} | {counts} |")
-        elif task == "tiles":
-            tiles, test = split_tiles(arguments.data / "magnetic_tile", arguments.validate)
-            config = AugmentConfig(epochs=arguments.epochs or 30, flip=True, **shared)
-            report(task, compare_augmentations(tiles, test, config, spread=spread))
-        else:
-            options = DataOptions(part="train" if arguments.validate else None)
-            noise = 0.2 if task == "cifar-noisy" else 0
-            config = AugmentConfig(epochs=arguments.epochs or 15, flip=True, label_noise=noise, **shared)
-            source = arguments.data / "cifar10.npz"
-            report(task, compare_augmentations(source, None, config, spread=spread, data_options=options))
+    given = {name: getattr(arguments, name) for name in ("arms", "repeats", "harden")}
+    settings = {name: value for name, value in given.items() if value is not None}
+    with processor_time():
+        for task in arguments.tasks:
+            for seed, noise in itertools.product(arguments.seeds, arguments.label_noise):
+                chosen = settings | {"seed": seed, "label_noise": noise}
+                result = run(task, arguments.data, chosen, Spread(checkpoints=arguments.checkpoints))
+                report(f"{task}, seed {seed}, {noise:.0%} wrong labels", result)
 
 
 if __name__ == "__main__":

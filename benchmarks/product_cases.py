@@ -76,7 +76,7 @@ def anomaly_images(folder: Path, large: bool) -> Case:
 
 def augment(folder: Path, large: bool) -> Case:
     count = 50_000 if large else 500
-    config = AugmentConfig(arms=("cutmix", "best"), repeats=1, epochs=1)
+    config = AugmentConfig(arms=("cutmix", "best"), repeats=1, epochs=1, equal="steps", teacher="same-network")
     return Case(
         f"{count:,} images, 2 arms, 1 epoch", AugmentRequest(data=_images(folder / "x.npz", count), config=config)
     )

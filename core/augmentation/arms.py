@@ -7,10 +7,12 @@ import torch
 from torch import Tensor
 
 from core.augmentation import labels, regions
-from core.augmentation.config import USES_GENERATOR, USES_TEACHERS, Arm
-from core.augmentation.experiment import Augment, Experiment
+from core.augmentation.config import USES_TEACHERS, Arm
+from core.augmentation.experiment import Experiment
+from core.augmentation.fitting import Augment
 from core.augmentation.labels import Teaching
 from core.augmentation.patches import TrainedGenerator, draw_bank
+from core.augmentation.planning import uses_views
 from core.augmentation.transform import PatchesAndLabels
 from core.base.seeds import derive
 
@@ -18,8 +20,6 @@ CUTOUT_SIZE = 1 / 4
 """Of the image's side: the size of the paper's own patch."""
 CUTMIX_CHANCE = 0.5
 """The chance of a batch being mixed, as CutMix's authors train on CIFAR-100."""
-REAL_SHARE_WITH_MASKS = 0.5
-"""A round number, with no recorded tuning."""
 
 
 @dataclass(frozen=True)
@@ -30,17 +30,9 @@ class Trial:
     repeat: int
     seed: int
     mask_size: float
+    epochs: int
     teaching: Teaching | None = None
     generator: TrainedGenerator | None = None
-
-
-def epochs_of(experiment: Experiment, arm: Arm) -> int:
-    """cutmix-long also gets all the passes that the teachers make, and one student's for the generator.
-
-    It is counted in passes, not by the clock, so that a run gives the same numbers on a busy machine.
-    """
-    students = 2 + experiment.fold_teachers_cost + experiment.senior_cost if arm == "cutmix-long" else 1
-    return round(students * experiment.schedule.epochs)
 
 
 def soft_labels(experiment: Experiment, trial: Trial) -> np.ndarray:
@@ -57,14 +49,14 @@ def soft_labels(experiment: Experiment, trial: Trial) -> np.ndarray:
 def transform_of(experiment: Experiment, trial: Trial) -> PatchesAndLabels:
     """The part of an arm that is made ahead: its labels, and its generated patches if it has any."""
     config, patches, corners = experiment.config, None, None
-    generated = 1.0 if trial.arm in USES_GENERATOR else 0.0
-    real = 0.0
+    generated, real = 1.0 if trial.generator else 0.0, 0.0
     if trial.arm == "best":
-        usual = REAL_SHARE_WITH_MASKS if experiment.segments else 0.0
-        generated, real = config.generated_share, usual if config.real_share is None else config.real_share
+        generated, real = config.generated_share, experiment.real_share
     if generated and trial.generator:
         side = regions.square_side(trial.mask_size, experiment.shape)
-        generator, views = trial.generator.restore(experiment), round(generated * experiment.schedule.epochs)
+        generator, views = trial.generator.restore(experiment), round(generated * trial.epochs)
+        if uses_views(experiment, trial.arm):
+            views = 1
         patches, corners = draw_bank(experiment, generator, side, views, derive(trial.seed, 3))
     targets = soft_labels(experiment, trial)
     if experiment.segments:
@@ -76,7 +68,7 @@ def transform_of(experiment: Experiment, trial: Trial) -> PatchesAndLabels:
 
 def augment_of(experiment: Experiment, trial: Trial) -> Augment:
     transform = transform_of(experiment, trial)
-    grey = torch.tensor(experiment.mean, device=experiment.device).view(-1, 1, 1)
+    grey = torch.tensor(experiment.mean_colour, device=experiment.device).view(-1, 1, 1)
     black = torch.zeros_like(grey)
 
     def augment(images: Tensor, positions: Tensor) -> regions.Batch:

@@ -1,9 +1,10 @@
 """The settings of a comparison, and the names of its arms."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator
 
+from core.base.norms import read_budget
 from core.base.settings import Config
 
 Arm = Literal["none", "dropout", "cutout", "cutmix", "mixup", "patches", "labels", "paper", "best", "cutmix-long"]
@@ -21,32 +22,52 @@ ARM_TITLES: dict[Arm, str] = {
     "cutmix-long": "CutMix, same total time",
 }
 USES_TEACHERS: frozenset[Arm] = frozenset({"labels", "paper", "best"})
-USES_GENERATOR: frozenset[Arm] = frozenset({"patches", "paper", "best"})
+USUAL_ARMS: tuple[Arm, ...] = ("none", "cutout", "cutmix", "paper", "best")
 
 Share = Annotated[float, Field(gt=0, le=0.75)]
 
 
 class AugmentConfig(Config):
     arms: tuple[Arm, ...] = Field(
-        default=("none", "cutout", "cutmix", "paper", "best"),
-        min_length=1,
+        default=(),
         title="Recipes",
         description="The ways of training to compare. paper is generated patches with a fixed mix of labels; best "
-        "corrects labels by the evidence and adds a wider teacher's; cutmix-long is given the teachers' time as well.",
+        "corrects labels by the evidence and learns from a pretrained teacher. By default none,cutout,cutmix,paper,"
+        "best; or best alone to improve or harden one model. A model of your own is hardened as it is.",
     )
-    repeats: int = Field(
-        default=3,
+    repeats: int | None = Field(
+        default=None,
         ge=1,
         le=30,
         title="Repeats",
-        description="How often everything is trained afresh. It takes two or more to tell a gain from luck.",
+        description="How often each recipe is trained afresh. It takes two or more to tell a gain from luck. By "
+        "default 3, or 1 to improve or harden one model.",
     )
     epochs: int | None = Field(
         default=None,
         ge=1,
         le=1000,
         title="Epochs",
-        description="Passes over the data, for every student and teacher. By default 10, or more on small data.",
+        description="Passes over the data, for the improved recipe, its teachers and hardening. By default it depends "
+        "on the data and the network.",
+    )
+    equal: Literal["time", "steps"] = Field(
+        default="time",
+        title="Equal",
+        description="time trains cheaper recipes for longer, until they have had what the improved one takes with its "
+        "teachers. steps gives all the same epochs, as the paper does, but for cutmix-long.",
+    )
+    harden: float | None = Field(
+        default=None,
+        gt=0,
+        le=0.5,
+        title="Harden against attack",
+        description="Then fine-tune the model on attacks that change each pixel by at most this much, such as 8/255.",
+    )
+    damage: bool = Field(
+        default=False,
+        title="Harden against damage",
+        description="Then fine-tune the model on noise, blur, JPEG, changed light and small turns.",
     )
     label_noise: float = Field(
         default=0.0,
@@ -58,14 +79,29 @@ class AugmentConfig(Config):
     task: Literal["auto", "classification", "segmentation"] = Field(
         default="auto", title="Task", description="auto is segmentation if the data has masks."
     )
-    network: Literal["small", "se-resnet-50", "deeplabv3+"] = Field(
-        default="small",
+    network: Literal["auto", "pretrained", "small", "se-resnet-50", "deeplabv3+"] = Field(
+        default="auto",
         title="Network",
-        description="For students and teachers. The paper's SE-ResNet-50 (classification) and DeepLabv3+ "
-        "(segmentation) need a GPU to finish in reasonable time.",
+        description="auto is pretrained for images over 64 pixels, and otherwise small. The paper's SE-ResNet-50 "
+        "(classification) and DeepLabv3+ (segmentation) start from scratch, and are very slow without a GPU.",
     )
-    width: int = Field(
-        default=16, ge=4, le=256, title="Network width", description="Channels in the small network's first layer."
+    teacher: Literal["pretrained", "same-network"] = Field(
+        default="pretrained",
+        title="Teacher",
+        description="pretrained is a head on a pretrained encoder. same-network is the paper's way, and always that "
+        "for masks: copies of the student, trained on folds.",
+    )
+    encoder: str | None = Field(
+        default=None,
+        title="Encoder",
+        description="A timm name or folder. By default DINOv2-S, or MobileNetV4 to teach on images of up to 64 pixels.",
+    )
+    width: int | None = Field(
+        default=None,
+        ge=4,
+        le=256,
+        title="Network width",
+        description="Channels in the small network's first layer. By default 32 to classify colour images, else 16.",
     )
     restarts: int = Field(
         default=1, ge=0, le=5, title="Warm restarts", description="How often a student's learning rate starts again."
@@ -102,7 +138,7 @@ class AugmentConfig(Config):
         description="Channels in its first layer. By default the paper's 32 on a GPU, and 8 on a CPU.",
     )
     generated_share: float = Field(
-        default=0.125,
+        default=0.0,
         ge=0,
         le=1,
         title="Generated patches",
@@ -113,10 +149,15 @@ class AugmentConfig(Config):
         ge=0,
         le=1,
         title="Real patches",
-        description="The share to which it adds a part of another image. By default 0, or 0.5 with masks.",
+        description="The share to which it adds a part of another image. By default 0.125 with a pretrained "
+        "encoder, 0 without, and 0.5 with masks.",
     )
     folds: int = Field(
-        default=5, ge=2, le=10, title="Folds", description="Each teacher trains on all folds but the one it labels."
+        default=5,
+        ge=2,
+        le=10,
+        title="Folds",
+        description="A same-network teacher trains on all folds but the one it labels.",
     )
     teachers: int = Field(
         default=1, ge=1, le=5, title="Teachers a fold", description="The labels of several teachers are averaged."
@@ -137,3 +178,22 @@ class AugmentConfig(Config):
     @classmethod
     def _each_once(cls, values: tuple) -> tuple:
         return tuple(dict.fromkeys(values))
+
+    @field_validator("harden", mode="before")
+    @classmethod
+    def _fractions_are_welcome(cls, value: Any) -> Any:
+        return read_budget(value) if isinstance(value, str) else value
+
+    @property
+    def hardens(self) -> bool:
+        return self.harden is not None or self.damage
+
+    def settled(self, has_start: bool) -> Self:
+        """With the recipes and repeats that were left open. `has_start`: the run starts from a model that was named."""
+        arms: tuple[Arm, ...] = USUAL_ARMS
+        if has_start and self.hardens and not self.sweep:
+            arms = ()
+        elif has_start or self.hardens:
+            arms = ("best",)
+        repeats = self.repeats or (3 if arms == USUAL_ARMS else 1)
+        return self.model_copy(update={"arms": self.arms or arms, "repeats": repeats})

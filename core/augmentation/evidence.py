@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from core.augmentation.config import Arm
@@ -19,12 +19,13 @@ from core.augmentation.regions import paste, square_side
 from core.augmentation.result import LabelEvidence, PatchEvidence, Predictions
 from core.data.dataset import Dataset
 from core.data.images.levels import as_bytes
-from core.models.classifier import Classifier
 
 # Round sizes that keep a result small. They change what is shown, and no score.
 SAMPLES, MASK_ROWS, LABEL_BYTES = 6, 12, 2**25
 SIZES, CENTRES = [0.125, 0.25, 0.375, 0.5], [0.1, 0.3, 0.5, 0.7, 0.9]
 PICTURE_SIDE, DRAWING_SIDE = 128, 24
+MOST_COVERING_SECONDS = 0.005
+"""Of a pass. A slower network's heat maps have 4 × 4 places instead of 8 × 8."""
 
 
 def _step(experiment: Experiment) -> int:
@@ -77,7 +78,7 @@ def patch_evidence(experiment: Experiment, generators: list[TrainedGenerator]) -
 
 def label_evidence(experiment: Experiment, teaching: Teaching, own: Dataset) -> LabelEvidence:
     given, planted, doubt = teaching.given, experiment.planted[: experiment.own], teaching.doubt()
-    row_bytes = math.prod(experiment.shape) // _step(experiment) ** 2 + 8 * experiment.classes
+    row_bytes = math.prod(experiment.shape) // _step(experiment) ** 2 + 12 * experiment.classes
     rows = np.argsort(-doubt, kind="stable")[: MASK_ROWS if experiment.segments else LABEL_BYTES // row_bytes]
     counts: dict = {}
     if not experiment.segments:
@@ -95,6 +96,9 @@ def label_evidence(experiment: Experiment, teaching: Teaching, own: Dataset) -> 
         given=_thinned(experiment, given[rows]),
         teacher=_thinned(experiment, teaching.out_of_fold[rows]),
         improved=_thinned(experiment, teaching.improved(experiment.config.temperature)[rows]).astype(np.float16),
+        corrected=_thinned(experiment, teaching.corrected[rows]).astype(np.float16),
+        guide=_thinned(experiment, teaching.guidance[0][rows]),
+        guide_weight=teaching.guidance[1],
         doubt=doubt[rows].astype(np.float32),
         planted=planted[rows],
         checked=experiment.own,
@@ -102,30 +106,40 @@ def label_evidence(experiment: Experiment, teaching: Teaching, own: Dataset) -> 
     )
 
 
-def predictions(experiment: Experiment, models: Mapping[Arm, Classifier]) -> Predictions:
+@torch.no_grad()
+def predictions(experiment: Experiment, students: Mapping[Arm, nn.Module]) -> Predictions:
     positions = _varied(experiment)
+    covered = [] if experiment.segments else [_covered(experiment, image) for image in experiment.tensor(positions)]
     predicted, heat = {}, {}
-    for arm, model in models.items():
-        probabilities = experiment.predict(model, positions)
+    for arm, student in students.items():
+        probabilities = experiment.predict(student, positions)
         classes = _thinned(experiment, probabilities.argmax(1))
         if experiment.segments:
             predicted[arm], maps = classes.astype(np.uint8), torch.tensor(1 - probabilities[:, 0]).float()
         else:
-            images = experiment.tensor(positions)
-            predicted[arm], maps = classes, torch.stack([occlusion_map(model, image) for image in images])
+            predicted[arm] = classes
+            maps = torch.stack([_occlusion_map(student(inputs), experiment.shape[1:]) for inputs in covered])
         heat[arm] = _thinned(experiment, as_bytes(maps))
     truth = _thinned(experiment, experiment.labels[positions])
     return Predictions(images=_pictures(experiment, positions), truth=truth, predicted=predicted, heat=heat)
 
 
-def occlusion_map(model: Classifier, image: Tensor, cells: int = 8) -> Tensor:
-    """(H, W) in [0, 1]: how far the predicted class's log-odds fall when a grey square is centred on each place."""
+def _covered(experiment: Experiment, image: Tensor) -> Tensor | tuple[Tensor, Tensor]:
+    """What a student reads of the image, and of copies with a grey square on each place of a grid."""
+    cells = 8 if experiment.learner.pass_seconds <= MOST_COVERING_SECONDS else 4
     side = square_side(1 / 4, image.shape)
     axes = [((torch.arange(cells, device=image.device) + 0.5) * size / cells).long() for size in image.shape[1:]]
     corners = torch.cartesian_prod(*axes) - side // 2
-    grey = model.mean.expand(len(corners), len(image), side, side)
-    logits = model.logits(torch.cat([image[None], paste(image.expand(len(corners), -1, -1, -1), grey, corners)]))
-    best = logits[0].argmax()
+    grey = image.new_tensor(experiment.mean_colour).view(-1, 1, 1).expand(len(corners), -1, side, side)
+    images = torch.cat([image[None], paste(image.expand(len(corners), -1, -1, -1), grey, corners)])
+    if experiment.is_frozen and experiment.pretrained:
+        return experiment.pretrained.trunk.quickly(images), images
+    return images
+
+
+def _occlusion_map(logits: Tensor, size: tuple[int, ...]) -> Tensor:
+    """(H, W) in [0, 1]: how far the predicted class's log-odds fall, from the logits (1 + cells², K) of `_covered`."""
+    best, cells = logits[0].argmax(), math.isqrt(len(logits) - 1)
     odds = logits[:, best] - logits.index_fill(1, best, -math.inf).logsumexp(1)
     falls = (odds[0] - odds[1:]).clamp_min(0).view(1, 1, cells, cells)
-    return functional.interpolate(falls / (falls.max() + 1e-9), image.shape[1:], mode="bilinear")[0, 0]
+    return functional.interpolate(falls / (falls.max() + 1e-9), size, mode="bilinear")[0, 0]

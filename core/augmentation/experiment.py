@@ -1,9 +1,8 @@
-"""What all the pieces of one comparison share: the checked data, its split, and how networks are trained on it."""
+"""What all the pieces of one comparison share: the checked data, its split, and the network that learns from it."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,22 +10,15 @@ import torch
 from torch import Tensor, nn
 
 from core.augmentation.config import AugmentConfig
-from core.augmentation.regions import Batch, jitter
+from core.augmentation.learners import FromScratch, Learner, OnFrozenEncoder
 from core.base.devices import choose_device
-from core.base.progress import Progress
-from core.data.reading import UNSETTLED, Reading
-from core.models.classifier import Classifier
-from core.training.loop import Schedule, reduced_precision, train
-from core.training.networks import Blueprint, build_network
-
-Augment = Callable[[Tensor, Tensor], Batch]
-"""Images (B, C, H, W) in [0, 1] and their positions (B,) -> the images and soft labels to train on."""
+from core.training.loop import Schedule
 
 Weights = dict[str, np.ndarray]
 MOST_WEIGHT = 5
 """The cap on a class's weight in a segmenter's loss. A round number, with no recorded tuning."""
-WIDER_COST = 2.5
-"""Roughly how much longer the small network takes to train at twice its usual width."""
+REAL_SHARE, REAL_SHARE_WITH_MASKS = 0.125, 0.5
+"""Round numbers, with no recorded tuning. With classes, each patched image costs a pass of the encoder."""
 
 
 def weights_of(network: nn.Module) -> Weights:
@@ -57,10 +49,11 @@ class Experiment:
     training: np.ndarray
     testing: np.ndarray
     """Positions. No network trains on those in `testing`."""
-    class_names: tuple[str, ...]
-    mean: tuple[float, ...]
-    std: tuple[float, ...]
-    reading: Reading = UNSETTLED
+    learner: Learner
+    pretrained: OnFrozenEncoder | None = None
+    """The encoder that the teachers or the students stand on, if any do."""
+    features: np.ndarray | None = None
+    """Its features of all the images, once they are computed."""
 
     @property
     def segments(self) -> bool:
@@ -69,6 +62,10 @@ class Experiment:
     @property
     def measure(self) -> Literal["top1_error", "miou"]:
         return "miou" if self.segments else "top1_error"
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self.learner.model.class_names
 
     @property
     def classes(self) -> int:
@@ -83,90 +80,88 @@ class Experiment:
         return choose_device(self.config.device)
 
     @property
+    def repeats(self) -> int:
+        return self.config.repeats or 1
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether students are a top on the pretrained encoder."""
+        return isinstance(self.learner, OnFrozenEncoder)
+
+    @property
+    def has_pretrained_teacher(self) -> bool:
+        """Otherwise the teachers are copies of the student, trained on folds."""
+        return self.pretrained is not None and self.config.teacher == "pretrained" and not self.segments
+
+    @property
+    def has_senior(self) -> bool:
+        return not (self.segments or self.has_pretrained_teacher)
+
+    @property
     def mask_size(self) -> float:
         """The paper uses a quarter of the side, but found an eighth best on CIFAR's small images."""
         return self.config.mask_size or (1 / 8 if min(self.shape[1:]) <= 64 else 1 / 4)
 
     @property
-    def blueprint(self) -> Blueprint:
-        small = "unet" if self.segments else "convnet"
-        architecture = small if self.config.network == "small" else self.config.network
-        return Blueprint(
-            architecture=architecture, input_shape=self.shape, classes=self.classes, width=self.config.width
-        )
+    def real_share(self) -> float:
+        if self.config.real_share is not None:
+            return self.config.real_share
+        if self.segments:
+            return REAL_SHARE_WITH_MASKS
+        return REAL_SHARE if self.is_frozen or self.has_pretrained_teacher else 0.0
+
+    @property
+    def view_count(self) -> int:
+        """How many altered images a student may pass through the encoder. On a frozen one, every recipe needs some."""
+        share = self.real_share + self.config.generated_share
+        return math.ceil(len(self.training) * (max(share, REAL_SHARE) if self.is_frozen else share))
 
     @property
     def schedule(self) -> Schedule:
-        """Small data gets small batches, and more epochs, so that there are enough steps to learn.
-
-        The numbers were chosen on the validation data that docs/figures.md names, with no sweep on record.
-        """
-        size = len(self.training)
-        batch = 16 if self.segments else min(128, max(16, size // 32))
-        epochs = self.config.epochs or min(40, max(10, round(300 * batch / size)))
-        return Schedule(
-            epochs=epochs,
-            batch_size=batch,
-            learning_rate=1e-2,
-            weight_decay=0.05,
-            cycles=1 + self.config.restarts,
-            filter_rate=0.1 * (batch / 128) ** (1 / 3),
-        )
-
-    @property
-    def fold_teachers_cost(self) -> float:
-        """In students. Each sees all folds but one."""
-        return self.config.teachers * (self.config.folds - 1)
-
-    @property
-    def senior_cost(self) -> float:
-        """In students. Masks have no senior teacher, and only the small network is widened for it."""
-        if self.segments:
-            return 0
-        return WIDER_COST if self.config.network == "small" else 1
+        usual = self.learner.schedule(len(self.training))
+        return replace(usual, epochs=self.config.epochs or usual.epochs, cycles=1 + self.config.restarts)
 
     def widened(self) -> "Experiment":
         """The same, with the senior teacher's network."""
-        return replace(self, config=self.config.model_copy(update={"width": 2 * self.config.width}))
+        return replace(self, learner=self.learner.widened()) if isinstance(self.learner, FromScratch) else self
+
+    def on_encoder(self) -> "Experiment":
+        """The same, with the pretrained teacher's network."""
+        assert self.pretrained
+        return replace(self, learner=self.pretrained)
 
     def tensor(self, positions: np.ndarray) -> Tensor:
         return unit(torch.as_tensor(self.images[positions], device=self.device))
 
     def chunks(self, positions: np.ndarray) -> list[np.ndarray]:
         """Runs of positions whose images are few enough to pass through a network at once."""
-        return np.array_split(positions, math.ceil(len(positions) / max(1, 2**18 // math.prod(self.shape[1:]))))
+        most = max(8, 2**18 // math.prod(self.shape[1:]))
+        return np.array_split(positions, math.ceil(len(positions) / most))
 
-    def model(self, seed: int = 0, weights: Weights | None = None) -> Classifier:
-        network = build_network(self.blueprint, seed)
-        if weights:
-            load_weights(network, weights)
-        model = Classifier(network, self.shape, self.class_names, mean=self.mean, std=self.std, reading=self.reading)
-        return model.to(self.device).eval()
-
-    def fit(
-        self, positions: np.ndarray, augment: Augment, seed: int, progress: Progress, curve: str, **changes: int
-    ) -> tuple[Classifier, list[float]]:
-        """A new network trained on these images, and its loss by epoch. `changes` alter the schedule."""
-        images = torch.as_tensor(self.images[positions], device=self.device)
-        places = torch.as_tensor(positions, device=self.device)
-
-        def batches(drawn: Tensor) -> Batch:
-            return jitter(*augment(unit(images[drawn]), places[drawn]), self.config.flip)
-
-        model, schedule = self.model(seed), replace(self.schedule, **changes)
-        weights = None if self.class_weights is None else torch.tensor(self.class_weights, device=self.device)
-        loss = partial(nn.functional.cross_entropy, weight=weights)
-        return model, train(model, len(positions), batches, schedule, seed, loss=loss, progress=progress, curve=curve)
+    def restored(self, weights: Weights) -> nn.Module:
+        """What was trained: the whole model, or the top on a frozen encoder."""
+        trained = self.learner.new(0)
+        load_weights(trained, weights)
+        return trained.to(self.device).eval()
 
     @torch.no_grad()
-    def predict(self, model: nn.Module, positions: np.ndarray, mirrored: bool = False) -> np.ndarray:
+    def logits(self, trained: nn.Module, positions: np.ndarray, mirrored: bool = False) -> Tensor:
+        """In full precision, as an exported model computes them. A frozen encoder's features are never mirrored."""
+        images = self.tensor(positions).contiguous(memory_format=torch.channels_last)
+        if self.is_frozen:
+            assert self.features is not None
+            return trained((torch.as_tensor(self.features[positions], device=self.device).float(), images))
+        return trained(images.flip(3) if mirrored else images)
+
+    def predict(self, trained: nn.Module, positions: np.ndarray, mirrored: bool = False) -> np.ndarray:
         """Probabilities (N, K) as float32, or (N, K, H, W) as float16."""
-        model.to(memory_format=torch.channels_last)
         kind = torch.float16 if self.segments else torch.float32
-        batches = map(self.tensor, self.chunks(positions))
-        with reduced_precision(model):
-            parts = [model(x.flip(3) if mirrored else x).float().softmax(1).to(kind) for x in batches]
+        parts = [self.logits(trained, chunk, mirrored).softmax(1).to(kind) for chunk in self.chunks(positions)]
         return torch.cat(parts).cpu().numpy()
+
+    @cached_property
+    def mean_colour(self) -> list[float]:
+        return self.tensor(self.training[:: len(self.training) // 512 + 1]).mean((0, 2, 3)).tolist()
 
     @cached_property
     def class_weights(self) -> np.ndarray | None:

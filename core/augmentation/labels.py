@@ -5,6 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from core.training.heads import best_scale
+from core.training.label_noise import NoiseModel, soften
+
 IGNORED = 255
 """A mask's value for pixels that have no label."""
 
@@ -14,8 +17,8 @@ ENSEMBLE_WEIGHT, PIXEL_ENSEMBLE_WEIGHT = 0.2, 0.1
 """The fold teachers' share of a label. It is small for pixels, since teachers miss rare regions."""
 SENIOR_WEIGHT, SENIOR_TEMPERATURE = 0.85, 3.0
 """The senior has seen every image, so what it knows beyond their labels shows only at a high temperature."""
-CLEAN_PRIOR = 8
-"""The noise model's log prior is −CLEAN_PRIOR · r. A round number, with no recorded tuning."""
+_USUAL_SCALE = (10.0, 0.7)
+"""For `best_scale`, in the middle of its grid: a network's logits are usually right to within a factor of two."""
 
 
 def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
@@ -29,13 +32,6 @@ def kinds_of(labels: np.ndarray) -> np.ndarray:
     if labels.ndim == 1:
         return labels
     return np.digitize(((labels > 0) & (labels < IGNORED)).mean((1, 2)), [1e-9, 0.02])
-
-
-def soften(probabilities: np.ndarray, temperature: float) -> np.ndarray:
-    """softmax(z / T), from p = softmax(z): p^(1/T), scaled to sum to 1."""
-    logits = np.log(np.maximum(probabilities, 1e-30, dtype=np.float32)) / np.float32(temperature)
-    powers = np.exp(logits - logits.max(1, keepdims=True))
-    return powers / powers.sum(1, keepdims=True)
 
 
 def fuse(given: np.ndarray, teacher: np.ndarray, weight: float | np.ndarray) -> np.ndarray:
@@ -61,38 +57,6 @@ def plant_wrong_labels(labels: np.ndarray, among: np.ndarray, share: float, clas
 
 
 @dataclass(frozen=True)
-class NoiseModel:
-    """The true class follows q = soften(teacher, temperature), and a share r of labels then slip to another class."""
-
-    temperature: float
-    rate: float
-
-    @classmethod
-    def fit(cls, teacher: np.ndarray, labels: np.ndarray) -> "NoiseModel":
-        """Maximum likelihood on a grid, with P(given label y) = (1 - r) q_y + r (1 - q_y) / (K - 1).
-
-        `teacher` (N, K) must be out of fold. Teachers that know nothing get a very high temperature and then fit every
-        rate alike, so a mild prior, worth a few examples, favours clean labels.
-        """
-        others = teacher.shape[1] - 1
-        temperatures = np.geomspace(1 / 16, 64, 61)
-        rates = 0.7 * others / (others + 1) * np.linspace(0.02, 1, 50) ** 2
-        fits = []
-        for temperature in temperatures:
-            agreement = soften(teacher, temperature)[np.arange(len(labels)), labels][:, None]
-            fits.append(np.log((1 - rates) * agreement + rates * (1 - agreement) / others).sum(0) - CLEAN_PRIOR * rates)
-        row, column = np.unravel_index(np.argmax(fits), (len(temperatures), len(rates)))
-        return cls(float(temperatures[row]), float(rates[column]))
-
-    def posterior(self, teacher: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """(N, K): P(true class k | image, given label y), proportional to q_k P(y | k)."""
-        classes = teacher.shape[1]
-        likelihood = np.where(one_hot(labels, classes), 1 - self.rate, self.rate / (classes - 1))
-        joint = soften(teacher, self.temperature) * likelihood
-        return (joint / joint.sum(1, keepdims=True)).astype(np.float32)
-
-
-@dataclass(frozen=True)
 class Teaching:
     """The given labels (N,) or (N, H, W), beside the teachers' probabilities for the same images."""
 
@@ -100,49 +64,70 @@ class Teaching:
     out_of_fold: np.ndarray
     """The mean of the teachers that never saw the image."""
     ensemble: np.ndarray
-    """The mean of all teachers."""
+    """The mean of all fold teachers, or the pretrained teacher of all training images."""
     training: np.ndarray
     """The positions of the training images. The other labels are for testing, so nothing is fitted to them."""
     seconds: float = 0.0
     senior: np.ndarray | None = None
     """(N, K): the probabilities of a wider teacher, which learnt all training images from the `weighed` labels."""
-    senior_seconds: float = 0.0
+    head: dict[str, np.ndarray] | None = None
+    """The weights of a pretrained teacher's head, which can label images that it has not seen."""
+    is_pretrained: bool = False
+    """Whether `out_of_fold` is from heads on a pretrained encoder."""
+
+    @cached_property
+    def calibrated(self) -> np.ndarray:
+        """`out_of_fold` as chances of the true class. Networks that learn from wrong labels are too unsure of it."""
+        if self.is_pretrained:
+            return self.out_of_fold
+        scores = np.log(np.maximum(self.out_of_fold[self.training], 1e-30)) / _USUAL_SCALE[0]
+        return soften(self.out_of_fold, _USUAL_SCALE[0] / best_scale(scores, self.given[self.training], _USUAL_SCALE))
 
     @cached_property
     def noise(self) -> NoiseModel:
-        return NoiseModel.fit(self.out_of_fold[self.training], self.given[self.training])
+        out_of_fold, given = self.calibrated[self.training], self.given[self.training]
+        return NoiseModel.fit(out_of_fold, given, sees_as_people=self.is_pretrained)
 
     def belief(self, position: int) -> float:
         """q_y: the teachers' calibrated probability of one image's given label."""
-        return float(soften(self.out_of_fold[position, None], self.noise.temperature)[0, self.given[position]])
+        return float(soften(self.calibrated[position, None], self.noise.temperature)[0, self.given[position]])
 
     @cached_property
     def corrected(self) -> np.ndarray:
         """The given labels, corrected as far as the out-of-fold evidence warrants. Masks stay as given."""
         if self.given.ndim > 1:
             return one_hot(self.given, self.ensemble.shape[1])
-        return self.noise.posterior(self.out_of_fold, self.given)
+        return self.noise.posterior(self.calibrated, self.given)
 
     def fused(self, weight: float | np.ndarray, temperature: float) -> np.ndarray:
         """The paper's labels."""
         return fuse(one_hot(self.given, self.ensemble.shape[1]), soften(self.out_of_fold, temperature), weight)
 
     def weighed(self, temperature: float = 1.0) -> np.ndarray:
-        """The corrected labels, with a little of all the fold teachers' mean."""
-        weight = PIXEL_ENSEMBLE_WEIGHT if self.given.ndim > 1 else ENSEMBLE_WEIGHT
-        return fuse(self.corrected, soften(self.ensemble, temperature), weight)
+        """The corrected labels, with a little of the `ensemble`."""
+        return fuse(self.corrected, soften(self.ensemble, temperature), self._ensemble_weight)
+
+    @property
+    def _ensemble_weight(self) -> float:
+        return PIXEL_ENSEMBLE_WEIGHT if self.given.ndim > 1 else ENSEMBLE_WEIGHT
+
+    @cached_property
+    def guidance(self) -> tuple[np.ndarray, float]:
+        """What the improved recipe mixes into the corrected labels at temperature 1, and its share."""
+        if self.senior is None:
+            return self.ensemble, self._ensemble_weight
+        return soften(self.senior, SENIOR_TEMPERATURE), SENIOR_WEIGHT
 
     def improved(self, temperature: float) -> np.ndarray:
         """What the improved recipe's student learns from."""
-        if self.senior is None:
-            return self.weighed(temperature)
-        return fuse(self.corrected, soften(self.senior, SENIOR_TEMPERATURE * temperature), SENIOR_WEIGHT)
+        guide, weight = self.guidance
+        return fuse(self.corrected, soften(guide, temperature), weight)
 
     def doubt(self) -> np.ndarray:
         """(N,): the chance that a label is wrong, or the share of a mask's pixels that the teachers dispute."""
         if self.given.ndim > 1:
             return ((self.out_of_fold.argmax(1) != self.given) & (self.given != IGNORED)).mean((1, 2))
-        return np.sum(self.corrected * (1 - one_hot(self.given, self.ensemble.shape[1])), 1)
+        return self.noise.chance_wrong(self.calibrated, self.given)
 
 
 def class_similarity(teacher: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage, stats
 
 from core.augmentation.labels import IGNORED
-from core.augmentation.result import Score
+from core.augmentation.result import Change, Score
 
 RESAMPLES = 300
 """Enough to give a standard deviation to about 4%, which is 1 / √(2 · RESAMPLES)."""
@@ -31,6 +31,19 @@ def percent(totals: np.ndarray) -> np.ndarray:
     """Top-1 error or mIoU, from tallies summed over images: (..., 2, K) -> (...)."""
     hits, chances = totals[..., 0, :], totals[..., 1, :]
     return 100 * (hits / np.maximum(chances, 1)).sum(-1) / np.maximum((chances > 0).sum(-1), 1)
+
+
+def region_overlap(tallies: np.ndarray, truth: np.ndarray) -> float | None:
+    """mIoU without the background, which a model that finds nothing gets nearly all right. None without regions."""
+    totals = tallies.sum(0)[:, 1:] if (truth == 0).any() else tallies.sum(0)
+    return float(percent(totals)) if totals.size else None
+
+
+def change(before: np.ndarray, after: np.ndarray) -> Change:
+    """From whether, or how often, each of the same N images is answered rightly: (N,) each."""
+    gains = 100 * (after.astype(np.float64) - before)
+    margin = stats.norm.ppf(0.975) * gains.std() / len(gains) ** 0.5
+    return Change(before=100 * before.mean(), after=100 * after.mean(), margin=margin, images=len(gains))
 
 
 def top5_error(probabilities: np.ndarray, truth: np.ndarray) -> float:

@@ -16,12 +16,16 @@ from core.base.records import Array, Record
 from core.base.seeds import borrowed_global_seed
 from core.data.images.levels import as_bytes
 from core.training.adam import Adam
+from core.training.cost import forward_seconds
 from core.training.loop import Schedule, reduced_precision
 
 # The paper gives no generator loss, and no tuning of these numbers is on record. The error that they reach is under
 # "Patches and cost" in docs/figures.md.
 ADVERSARIAL_WEIGHT = 1e-3
 EPOCH_IMAGES, EPOCH_STEPS = 2048, 64
+CPU_EPOCH_PIXELS = 2**24
+STEP_SECONDS = 5e-3
+"""What a step takes beyond its arithmetic."""
 RATE_TIMES_WIDTH = 0.016
 """The learning rate is this divided by the generator's width."""
 BETAS = (0.8, 0.99)
@@ -51,11 +55,29 @@ def _new_generator(experiment: Experiment, width: int) -> Generator:
     return generator.to(experiment.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
+def _width(experiment: Experiment) -> int:
+    return experiment.config.generator_width or (32 if experiment.device.type == "cuda" else 8)
+
+
+def _batch_size(experiment: Experiment) -> int:
+    images = min(EPOCH_IMAGES, len(experiment.training))
+    if experiment.device.type == "cpu":
+        images = min(images, CPU_EPOCH_PIXELS // math.prod(experiment.shape[1:]))
+    return max(8, images // EPOCH_STEPS)
+
+
+def generator_seconds(experiment: Experiment) -> float:
+    """An estimate of its training. The discriminator and the two optimisers make a step about five passes."""
+    with borrowed_global_seed(0):
+        generator = _new_generator(experiment, _width(experiment))
+    one = forward_seconds(nn.Sequential(generator.encoder, generator.decoder), experiment.tensor(np.arange(1)))
+    return experiment.config.generator_epochs * EPOCH_STEPS * (5 * one * _batch_size(experiment) + STEP_SECONDS)
+
+
 def train_generator(experiment: Experiment, seed: int, progress: Progress) -> TrainedGenerator:
     """Minimise |G - target|² - 0.001 log D(G). Masks are of all sizes, so one generator serves a sweep."""
     start, config = perf_counter(), experiment.config
-    width = config.generator_width or (32 if experiment.device.type == "cuda" else 8)
-    batch = max(8, min(EPOCH_IMAGES, len(experiment.training)) // EPOCH_STEPS)
+    width, batch = _width(experiment), _batch_size(experiment)
     schedule, steps = Schedule(epochs=config.generator_epochs), config.generator_epochs * EPOCH_STEPS
     kept = {0, 1, math.ceil(schedule.epochs / 3), schedule.epochs}
     held_out = experiment.chunks(experiment.testing[:: len(experiment.testing) // 256 + 1])

@@ -8,6 +8,7 @@ from core.augmentation.config import AugmentConfig
 from core.augmentation.experiment import Experiment
 from core.augmentation.labels import IGNORED, kinds_of, plant_wrong_labels
 from core.augmentation.needs import LARGEST_SIDE, needs_of
+from core.augmentation.starting_points import from_scratch
 from core.base.devices import choose_device
 from core.base.errors import InputError
 from core.base.seeds import derive
@@ -15,6 +16,7 @@ from core.data.dataset import Dataset
 from core.data.identity import copies_in, name_copies, related
 from core.data.images.levels import as_floats
 from core.data.labels import numbered_names
+from core.data.needs import Needs
 from core.data.sources import find, has_parts, is_table
 from core.data.splits import assign_folds
 from core.data.together import Input, read_datasets
@@ -28,22 +30,30 @@ MOST_LABEL_VALUES = 2**29
 TEST_FOLDS = 5
 
 
-def read(data: Input, test: Input | None, config: AugmentConfig) -> tuple[Dataset, Dataset | None]:
-    """The images to learn from, and the test set if there is a separate one."""
+def locate_sets(data: Input, test: Input | None) -> tuple[Input, Input | None]:
+    """Without a test set, the data's own test part is one."""
     found = find(data.source, data.options)
     if is_table(found):
         raise InputError(f"{found.name} is a table. Augmentation needs images with labels or masks.")
     data = replace(data, source=found)
     if test is None and has_parts(found, data.options):
         test = replace(data, part="test")
-    needs = needs_of(config, on_gpu=choose_device(config.device).type == "cuda")
+    return data, test
+
+
+def read(
+    data: Input, test: Input | None, config: AugmentConfig, needs: Needs | None = None
+) -> tuple[Dataset, Dataset | None]:
+    """The images to learn from, and the test set if there is a separate one."""
+    data, test = locate_sets(data, test)
+    needs = needs or needs_of(config, on_gpu=choose_device(config.device).type == "cuda")
     if test is None:
         return read_datasets([data], needs)[0], None
     own, separate = read_datasets([data, test], needs)
-    return own, _without_copies(separate, own)
+    return own, without_copies(separate, own)
 
 
-def _without_copies(test: Dataset, training: Dataset) -> Dataset:
+def without_copies(test: Dataset, training: Dataset) -> Dataset:
     """A test on images that were trained on measures memory."""
     copies = copies_in(test, training)
     if copies.all():
@@ -56,6 +66,7 @@ def _without_copies(test: Dataset, training: Dataset) -> Dataset:
 
 
 def prepare(data: Dataset, test: Dataset | None, config: AugmentConfig) -> Experiment:
+    """With a network from scratch, which `set_up` may replace."""
     segments = data.masks is not None if config.task == "auto" else config.task == "segmentation"
     _check_settings(data, config, segments)
     labels, class_names = _joint_labels([data] if test is None else [data, test], segments)
@@ -71,20 +82,17 @@ def prepare(data: Dataset, test: Dataset | None, config: AugmentConfig) -> Exper
     given = labels
     if config.label_noise:
         given = plant_wrong_labels(labels, training, config.label_noise, len(class_names), derive(config.seed, 1))
-    some = replace(data, x=images[training[:: len(training) // 512 + 1]]).tensor()
+    some = replace(data, x=images[training[:: len(training) // 512 + 1]])
     return Experiment(
         config=config,
         images=images,
         labels=given,
         planted=(given != labels).reshape(len(labels), -1).any(1),
         groups=groups if len(np.unique(groups)) < len(groups) else None,
-        reading=data.reading,
         own=len(data),
         training=training,
         testing=np.flatnonzero(held_out),
-        class_names=class_names,
-        mean=tuple(some.numpy().mean((0, 2, 3), dtype=np.float64).tolist()),
-        std=tuple(np.maximum(some.numpy().std((0, 2, 3), dtype=np.float64), 0.01).tolist()),
+        learner=from_scratch(some, class_names, config, segments),
     )
 
 
@@ -101,6 +109,8 @@ def _check_settings(data: Dataset, config: AugmentConfig, segments: bool) -> Non
         raise InputError(f"{config.network} is not a network for {'segmentation' if segments else 'classification'}.")
     if segments and config.label_noise:
         raise InputError("Wrong labels can be planted only for classification, and this data has masks.")
+    if segments and config.hardens:
+        raise InputError("Only classifiers can be hardened, and this data has masks. Add --task classification.")
 
 
 def _joint_labels(parts: list[Dataset], segments: bool) -> tuple[np.ndarray, tuple[str, ...]]:

@@ -4,21 +4,30 @@ from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
+from pydantic import Field
 
 from core.augmentation.config import ARM_TITLES, Arm, AugmentConfig
-from core.augmentation.labels import fuse, one_hot, soften
+from core.augmentation.labels import fuse, one_hot
 from core.base.records import Array, Record
 from core.base.result import Result
 from core.data.reading import UNSETTLED, Reading
+from core.training.label_noise import soften
 
-Measure = Literal["top1_error", "top5_error", "hard_auroc", "miou", "regions_found"]
+Measure = Literal["top1_error", "top5_error", "hard_auroc", "miou", "region_iou", "regions_found"]
 """Only older stored runs hold `hard_auroc`. It is biased, so it has no title and no table shows it."""
 MEASURE_TITLES: dict[Measure, str] = {
     "top1_error": "Top-1 error (%)",
     "top5_error": "Top-5 error (%)",
     "miou": "mIoU (%)",
+    "region_iou": "Overlap of regions (%)",
     "regions_found": "Regions found (%)",
 }
+Condition = Literal["clean", "attacked", "damaged"]
+
+
+def spell_budget(eps: float) -> str:
+    levels = 255 * eps
+    return f"{levels:.0f}/255" if abs(levels - round(levels)) < 1e-6 else f"{eps:g}"
 
 
 class Score(Record):
@@ -41,7 +50,33 @@ class ArmResult(Record):
     losses: list[float]
     """By epoch, averaged over the repeats."""
     seconds: dict[str, float]
-    """What one repeat costs: the student, and the teachers and the generator if the arm needs them."""
+    """What one repeat costs: the student, and the encoder, the teachers and the generator if the arm needs them."""
+
+
+class Exported(Record):
+    """The very model that is written to the run's files."""
+
+    arm: Arm | None
+    """None for a model that was only hardened."""
+    scores: dict[Measure, float]
+    temperature: float | None = None
+    """What its logits were divided by."""
+    confidence: float | None = None
+    """The mean probability of its answers on the test images after that, in percent."""
+
+
+class Change(Record):
+    """Accuracy in percent, on the same test images."""
+
+    before: float
+    after: float
+    margin: float
+    """Half the width of the difference's 95% interval."""
+    images: int
+
+    @property
+    def is_clear(self) -> bool:
+        return abs(self.after - self.before) > self.margin
 
 
 class PatchEvidence(Record):
@@ -104,6 +139,15 @@ class LabelEvidence(Record):
     planted_auroc: float | None = None
     planted_found: int = 0
     planted_total: int = 0
+    corrected: Array | None = None
+    guide: Array | None = None
+    guide_weight: float = 0.0
+    """`improved` is these two mixed, with the guide softened. Runs before format 3 lack them."""
+
+    def improved_at(self, row: int, temperature: float) -> np.ndarray | None:
+        if self.corrected is None or self.guide is None:
+            return None
+        return fuse(self.corrected[row : row + 1], soften(self.guide[row : row + 1], temperature), self.guide_weight)[0]
 
     def mixed(self, row: int, weight: float, temperature: float) -> dict[str, np.ndarray]:
         """One image's labels, each (K,) or (K, H, W)."""
@@ -130,15 +174,19 @@ class AugmentResult(Result):
     measure: Literal["top1_error", "miou"]
     arms: dict[Arm, ArmResult]
     sweep: dict[float, Score]
-    leader: Arm
-    """Of the arms that took equal steps, the one with the best mean."""
+    leader: Arm | None
+    """The arm with the best mean, `cutmix-long` aside. A run that only hardens a model has no arms."""
     winner: Arm | None
     """The leader, if it is ahead of all of those beyond noise."""
     noise: Array | None
     """(A, A), in the order of `arms`: the gap between two arms that chance alone reaches one time in twenty."""
     patches: PatchEvidence | None
     labels: LabelEvidence | None
-    predictions: Predictions
+    predictions: Predictions | None
+    network: str = ""
+    """Whose model was trained, in words. Runs before format 3 lack this and the next two, and took equal steps."""
+    exported: Exported | None = None
+    before_after: dict[Condition, Change] = Field(default_factory=dict)
 
     @property
     def segments(self) -> bool:
@@ -154,6 +202,9 @@ class AugmentResult(Result):
         }
         counts = {"checked", "suspects", "planted_auroc", "planted_found", "planted_total"}
         return super().summary() | {
+            "network": self.network,
+            "exported": self.exported and self.exported.model_dump(),
+            "before_after": {name: change.model_dump() for name, change in self.before_after.items()},
             "arms": arms,
             "leader": self.leader,
             "winner": self.winner,
@@ -162,7 +213,27 @@ class AugmentResult(Result):
             "patches": self.patches and self.patches.model_dump(include={"errors", "fill_error"}),
         }
 
+    def condition_title(self, condition: Condition) -> str:
+        if condition == "attacked":
+            return f"Attacked at {spell_budget(self.config.harden or 0)}"
+        return "Clean images" if condition == "clean" else "Everyday damage"
+
     def details(self) -> list[dict[str, Any]]:
+        return self.change_rows() if self.before_after and len(self.arms) < 2 else self.arm_rows()
+
+    def change_rows(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "Accuracy (%)": self.condition_title(condition),
+                "Before": f"{change.before:.1f}",
+                "After": f"{change.after:.1f}",
+                "Change": f"{change.after - change.before:+.1f} ± {change.margin:.1f}",
+                "Test images": change.images,
+            }
+            for condition, change in self.before_after.items()
+        ]
+
+    def arm_rows(self) -> list[dict[str, Any]]:
         return [
             {"Recipe": ARM_TITLES[arm]}
             | {

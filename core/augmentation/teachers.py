@@ -1,19 +1,21 @@
-"""Teachers trained on folds, the senior teacher that they train, and the labels that they give."""
+"""Teachers that are copies of the student, trained on folds; the senior that they train; and the labels they give."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
+from torch import nn
 
 from core.augmentation.experiment import Experiment, weights_of
+from core.augmentation.fitting import Fit, originals
 from core.augmentation.labels import Teaching, kinds_of, one_hot
+from core.augmentation.planning import teacher_epochs
 from core.augmentation.transform import PatchesAndLabels
 from core.base.progress import Progress
 from core.base.records import Array, Record
 from core.base.seeds import derive
 from core.data.splits import assign_folds
-from core.models.classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -61,27 +63,33 @@ def teacher_tasks(experiment: Experiment, repeat: int) -> list[TeacherTask]:
 
 def train_teacher(experiment: Experiment, task: TeacherTask, progress: Progress) -> Teacher:
     start = perf_counter()
-    plain = PatchesAndLabels(one_hot(experiment.labels, experiment.classes)).to(experiment.device)
     seen = np.setdiff1d(experiment.training, task.unseen)
     progress = progress.part(0, 1, f"Training {task.title.lower()}")
-    model, _ = experiment.fit(seen, plain, task.seed, progress, task.title, cycles=1)
-    return Teacher(weights=weights_of(model.network), unseen=task.unseen, seconds=perf_counter() - start)
+    fit = Fit(experiment, task.seed, teacher_epochs(experiment), progress, task.title, restarts=False)
+    trained = _fit(fit, seen, one_hot(experiment.labels, experiment.classes))
+    return Teacher(weights=weights_of(trained), unseen=task.unseen, seconds=perf_counter() - start)
 
 
 def train_senior(experiment: Experiment, task: SeniorTask, progress: Progress) -> Senior:
     start = perf_counter()
-    labelled = PatchesAndLabels(task.soft_labels).to(experiment.device)
     progress = progress.part(0, 1, f"Training the {task.title.lower()}")
-    model, _ = experiment.widened().fit(experiment.training, labelled, task.seed, progress, task.title, cycles=1)
-    probabilities = _probabilities(experiment, model)
-    return Senior(weights=weights_of(model.network), probabilities=probabilities, seconds=perf_counter() - start)
+    fit = Fit(experiment.widened(), task.seed, experiment.schedule.epochs, progress, task.title, restarts=False)
+    trained = _fit(fit, experiment.training, task.soft_labels)
+    probabilities = _probabilities(experiment, trained)
+    return Senior(weights=weights_of(trained), probabilities=probabilities, seconds=perf_counter() - start)
 
 
-def _probabilities(experiment: Experiment, model: Classifier) -> np.ndarray:
+def _fit(fit: Fit, positions: np.ndarray, soft_labels: np.ndarray) -> nn.Module:
+    if fit.experiment.is_frozen:
+        return fit.on_examples(originals(fit.experiment, positions, soft_labels))[0]
+    return fit.on_images(positions, PatchesAndLabels(soft_labels).to(fit.experiment.device))[0]
+
+
+def _probabilities(experiment: Experiment, model: nn.Module) -> np.ndarray:
     """Its probabilities for the user's images. Where students see those mirrored too, it looks at both."""
     own = np.arange(experiment.own)
     probabilities = experiment.predict(model, own)
-    if experiment.config.flip and not experiment.segments:
+    if experiment.config.flip and not (experiment.segments or experiment.is_frozen):
         return (probabilities + experiment.predict(model, own, mirrored=True)) / 2
     return probabilities
 
@@ -91,7 +99,7 @@ def combine_teachers(experiment: Experiment, teachers: Sequence[Teacher]) -> Tea
     shape = (experiment.own, experiment.classes, *experiment.labels.shape[1:])
     out_of_fold, ensemble = np.zeros((2, *shape), np.float32)
     for teacher in teachers:
-        probabilities = _probabilities(experiment, experiment.model(weights=teacher.weights))
+        probabilities = _probabilities(experiment, experiment.restored(teacher.weights))
         if experiment.class_weights is not None:
             # A weighted loss inflates rare classes. Left in the labels, the student's loss would inflate them again.
             deflated = probabilities / experiment.class_weights[:, None, None]

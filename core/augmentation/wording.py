@@ -1,90 +1,69 @@
-"""Which arm did best, whether that is beyond noise, and how to say so."""
+"""The sentences of a finding about the model that is handed over, and the notes under it."""
 
-from dataclasses import dataclass
-
-import numpy as np
+from collections.abc import Mapping
 
 from core.augmentation.config import Arm
-from core.augmentation.result import LabelEvidence
-
-_LONG: Arm = "cutmix-long"
-_IN_A_SENTENCE: dict[Arm, str] = {
-    "none": "no augmentation",
-    "dropout": "region dropout",
-    "cutout": "Cutout",
-    "cutmix": "CutMix",
-    "mixup": "Mixup",
-    "patches": "patches only",
-    "labels": "labels only",
-    "paper": "the paper's recipe",
-    "best": "the improved recipe",
-    "cutmix-long": "CutMix given the same total time",
-}
+from core.augmentation.experiment import Experiment
+from core.augmentation.learners import FineTuned
+from core.augmentation.result import ArmResult, Change, Condition, Exported, LabelEvidence, spell_budget
+from core.augmentation.standings import IN_A_SENTENCE
+from core.models.pretrained.names import is_photographs
 
 
-@dataclass(frozen=True)
-class Standings:
-    means: dict[Arm, float]
-    noise: np.ndarray | None
-    """(A, A) margins, in the order of `means`."""
-    segments: bool
+def about_model(experiment: Experiment, exported: Exported, changes: Mapping[Condition, Change], compared: bool) -> str:
+    """`compared`: an earlier sentence has named the network and the recipes."""
+    title = experiment.learner.title
+    if experiment.config.hardens:
+        return _about_hardening(experiment, changes)
+    assert exported.arm
+    subject = "The model to download"
+    if not compared:
+        subject += f", {title} with {IN_A_SENTENCE[exported.arm]},"
+    if experiment.segments:
+        return f"{subject} {_overlap(experiment, exported)}."
+    error = f"{exported.scores['top1_error']:.1f}%"
+    if not changes:
+        return f"{subject} gets {error} of test images wrong."
+    clean, learner = changes["clean"], experiment.learner
+    assert isinstance(learner, FineTuned)
+    before = "with only a new last layer" if learner.has_new_head else "before"
+    said = f"{subject} gets {error} of test images wrong, against {100 - clean.before:.1f}% {before}"
+    if clean.is_clear and clean.after > clean.before:
+        return f"{said}."
+    if learner.has_new_head:
+        return f"{said}, which is no clear gain. Try more --epochs."
+    if clean.is_clear:
+        return f"{said}. Keep your own model: it may have learnt from more images than these, or from the test images."
+    return f"{said}, a change within noise. Training on these images adds little to your model."
 
-    @property
-    def overall(self) -> list[Arm]:
-        """All arms, best first."""
-        return sorted(self.means, key=self.means.__getitem__, reverse=self.segments)
 
-    @property
-    def ranked(self) -> list[Arm]:
-        """Those that took equal steps, among which the winner is chosen."""
-        return [arm for arm in self.overall if arm != _LONG] or self.overall
+def _overlap(experiment: Experiment, exported: Exported) -> str:
+    scores, (_, *names) = exported.scores, experiment.class_names
+    if "region_iou" not in scores:
+        return "could not be tested on regions, since the test masks hold none"
+    regions = f"the true {names[0]} regions" if len(names) == 1 and not names[0].isdigit() else "the true regions"
+    average = ", averaged over their classes," if len(names) > 1 else ""
+    return (
+        f"overlaps {regions} by {scores['region_iou']:.1f}%{average} and touches {scores['regions_found']:.0f}% of them"
+    )
 
-    def differ(self, one: Arm, other: Arm) -> bool:
-        """Whether the gap between two arms is beyond noise."""
-        place = list(self.means).index
-        gap = abs(self.means[one] - self.means[other])
-        return self.noise is not None and bool(gap > self.noise[place(one), place(other)])
 
-    @property
-    def beaten(self) -> list[Arm]:
-        """The arms that the leader is ahead of beyond noise, nearest first."""
-        return [arm for arm in self.ranked[1:] if self.differ(self.ranked[0], arm)]
-
-    @property
-    def winner(self) -> Arm | None:
-        return self.ranked[0] if self.beaten and self.beaten == self.ranked[1:] else None
-
-    def sentence(self) -> str:
-        leader, *others = self.ranked
-        name, value = _IN_A_SENTENCE[leader], f"{self.means[leader]:.1f}%"
-        does = f"overlaps the true masks by {value} (mIoU)" if self.segments else f"gets {value} of test images wrong"
-        if not others:
-            return f"With {name}, the model {does}."
-        if self.winner:
-            runner_up = self._versus(others[0])
-            return f"At equal training steps, {name} wins: its model {does}, against {runner_up}, the next best."
-        rival = next(arm for arm in others if arm not in self.beaten)
-        opening = "One repeat cannot name a winner" if self.noise is None else "No recipe beats all the others"
-        ending = "" if self.noise is None else ", a gap within noise"
-        return f"{opening}: with {name} the model {does}, against {self._versus(rival)}{ending}."
-
-    def notes(self) -> list[str]:
-        """What the extra time would do for CutMix, and whom the leader beats if that is not everyone."""
-        leader, notes = self.ranked[0], []
-        if _LONG in self.means and leader != _LONG:
-            side = "ahead of" if self.overall[0] == _LONG else "behind"
-            surely = "beyond" if self.differ(_LONG, leader) else "but within"
-            notes.append(
-                f"Trained for as long as teachers, generator and student together, CutMix reaches "
-                f"{self.means[_LONG]:.1f}%: {side} {_IN_A_SENTENCE[leader]}, {surely} noise."
-            )
-        if self.beaten and not self.winner:
-            beaten = ", ".join(f"{_IN_A_SENTENCE[arm]} ({self.means[arm]:.1f}%)" for arm in self.beaten)
-            notes.append(f"Beyond noise, {_IN_A_SENTENCE[leader]} is ahead of {beaten}.")
-        return notes
-
-    def _versus(self, arm: Arm) -> str:
-        return f"{self.means[arm]:.1f}% with {_IN_A_SENTENCE[arm]}"
+def _about_hardening(experiment: Experiment, changes: Mapping[Condition, Change]) -> str:
+    conditions: dict[Condition, str] = {
+        "attacked": f"under attack at {spell_budget(experiment.config.harden or 0)}",
+        "damaged": "under everyday damage",
+        "clean": "on clean images",
+    }
+    moves = [
+        f"{where} from {changes[name].before:.1f}% to {changes[name].after:.1f}%"
+        for name, where in conditions.items()
+        if name in changes
+    ]
+    said = f"Hardening takes the accuracy of {experiment.learner.title} {', '.join(moves[:-1])}, and {moves[-1]}."
+    if all(change.is_clear and change.after > change.before for name, change in changes.items() if name != "clean"):
+        return f"{said} Use the model to download if that is worth its accuracy on clean images."
+    remedy = "a smaller budget, more images or more --epochs" if experiment.config.harden else "more images or --epochs"
+    return f"{said} That is no clear gain: try {remedy}."
 
 
 def about_labels(labels: LabelEvidence | None) -> str:
@@ -92,5 +71,45 @@ def about_labels(labels: LabelEvidence | None) -> str:
         return ""
     found = f", among them {labels.planted_found:,} of the {labels.planted_total:,} made wrong on purpose"
     verb = "looks" if labels.suspects == 1 else "look"
-    doubted = f" {labels.suspects:,} of {labels.checked:,} labels {verb} wrong"
+    doubted = f"{labels.suspects:,} of {labels.checked:,} labels {verb} wrong"
     return f"{doubted}{found if labels.planted_total else ''}."
+
+
+def about_teacher(teacher: Experiment, error: float, exported: Exported) -> str:
+    who = f"The teacher, {teacher.learner.title}," if teacher.is_frozen else "The improved recipe's senior teacher"
+    said = f"{who} itself gets {error:.1%} of test images wrong."
+    if 100 * error < exported.scores["top1_error"] and not teacher.config.hardens:
+        return f"{said} If its size is no obstacle, take teacher.onnx instead."
+    return said
+
+
+def method_notes(
+    experiment: Experiment, exported: Exported, arms: Mapping[Arm, ArmResult], name: str, has_separate_test: bool
+) -> list[str]:
+    config, learner, notes = experiment.config, experiment.learner, []
+    if exported.arm and experiment.repeats > 1:
+        notes.append(
+            f"The model to download is the first of the {experiment.repeats} trained with "
+            f"{IN_A_SENTENCE[exported.arm]}, so its score differs from their mean."
+        )
+    if isinstance(learner, FineTuned) and not learner.has_new_head and not has_separate_test:
+        notes.append(
+            "The test images were held out of these. If your model was trained on them, its scores are too good: "
+            "give images that it never saw with --test."
+        )
+    if config.network == "auto" and not isinstance(learner, FineTuned) and not is_photographs(experiment.shape):
+        notes.append("If the model may be large, try --network pretrained, which is often far more accurate.")
+    source = "held-out images" if experiment.groups is None else "images of held-out groups"
+    if has_separate_test:
+        source = "separate images"
+    who = "The model was hardened"
+    if arms:
+        fewest, most = (pick(len(arm.losses) for arm in arms.values()) for pick in (min, max))
+        times = "once" if experiment.repeats == 1 else f"{experiment.repeats} times"
+        who = f"Each recipe trained {times} for {fewest if fewest == most else f'{fewest} to {most}'} epochs"
+    wrong = f", {config.label_noise:.0%} of them mislabelled on purpose," if config.label_noise else ""
+    notes.append(
+        f"{who} on {len(experiment.training):,} images of {name}{wrong} "
+        f"and was tested on {len(experiment.testing):,} {source}."
+    )
+    return notes

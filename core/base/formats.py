@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from core.base.errors import InputError
 
 Stored = Literal["run", "model", "detector", "transform", "seal", "index"]
-FORMATS: dict[Stored, int] = {"run": 3, "model": 2, "detector": 3, "transform": 1, "seal": 2, "index": 1}
+FORMATS: dict[Stored, int] = {"run": 3, "model": 3, "detector": 3, "transform": 1, "seal": 2, "index": 1}
 """What this version writes. It opens these and all earlier ones. docs/architecture.md says what each added."""
 
 

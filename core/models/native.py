@@ -78,7 +78,10 @@ def _require_sound(header: Header, shapes: dict[str, torch.Size]) -> None:
     """The blueprint is only built once the file is known to hold the weights that it asks for."""
     plan = header.blueprint
     limits.require_within(math.prod(plan.input_shape), limits.INPUT_VALUES, "values in one input")
-    limits.require_within(math.prod(plan.input_shape[1:]) * plan.width, limits.ACTIVATIONS // 4, "values in one layer")
+    width = 1 if plan.backbone else plan.width
+    limits.require_within(math.prod(plan.input_shape[1:]) * width, limits.ACTIVATIONS // 4, "values in one layer")
+    if plan.backbone:
+        limits.require_within(max(plan.input_shape) ** 2, limits.INPUT_VALUES, "values in one input")
     with torch.device("meta"):
         skeleton = build_network(plan)
     if shapes != {key: value.shape for key, value in skeleton.state_dict().items()}:

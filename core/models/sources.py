@@ -18,7 +18,7 @@ from core.models.options import HUB_PREFIX, KERAS_SUFFIXES, MODEL_SUFFIXES
 Format = Literal["native", "safetensors", "onnx", "checkpoint", "script", "export", "shards", "keras"]
 
 METADATA_KEY = "netassay"
-SEGMENTERS = ("unet", "deeplabv3+")
+SEGMENTERS = ("unet", "deeplabv3+", "encoder-decoder")
 CONFIG, PROCESSOR_CONFIG = "config.json", "preprocessor_config.json"
 SHARD_INDEX = "model.safetensors.index.json"
 USUAL_WEIGHTS = ("model.safetensors", SHARD_INDEX, "pytorch_model.bin", "model.onnx")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from core.base.norms import Norm
+from core.base.norms import Norm, read_budget
 from core.base.settings import Config
 
 PRESETS = {"quick": (20, 32), "standard": (50, 128), "thorough": (100, 512), "paper": (500, 1024)}
@@ -103,7 +103,7 @@ class RobustnessConfig(Config):
         budgets = [budgets] if isinstance(budgets, int | float) else list(budgets)
         if any(str(budget).replace(" ", "").endswith("/255") for budget in budgets):
             given = {"norm": "inf"} | given
-        return given | {"eps": [_fraction(budget) if isinstance(budget, str) else budget for budget in budgets]}
+        return given | {"eps": [read_budget(budget) if isinstance(budget, str) else budget for budget in budgets]}
 
     @model_validator(mode="after")
     def _settings_go_together(self) -> Self:
@@ -134,14 +134,6 @@ class RobustnessConfig(Config):
     @property
     def targeted(self) -> bool:
         return self.target not in ("untargeted", "all")
-
-
-def _fraction(text: str) -> float:
-    above, _, below = text.partition("/")
-    try:
-        return float(above) / float(below or 1)
-    except (ValueError, ZeroDivisionError):
-        raise ValueError(f"The budget {text!r:.40} is not a number such as 0.03 or a fraction such as 8/255.") from None
 
 
 def matching_radius(l2_radius: float, norm: Norm, dimension: int) -> float:

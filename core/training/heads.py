@@ -53,7 +53,11 @@ def heads_for(points: np.ndarray, groups: np.ndarray | None, seed: int) -> Itera
 
 
 def as_probabilities(scores: np.ndarray, labels: np.ndarray, usual: tuple[float, float] = _IMAGE_SCALE) -> np.ndarray:
-    """softmax(c · scores), at the c that best explains the labels if a share of them slips to any class alike.
+    return softmax(np.float32(best_scale(scores, labels, usual)) * scores, 1)
+
+
+def best_scale(scores: np.ndarray, labels: np.ndarray, usual: tuple[float, float]) -> float:
+    """The c at which softmax(c · scores) best explains the labels, if a share of them slips to any class alike.
 
     usual: the median of c, and the deviation of its logarithm.
     """
@@ -63,7 +67,7 @@ def as_probabilities(scores: np.ndarray, labels: np.ndarray, usual: tuple[float,
         own = softmax(np.float32(scale) * scores, 1)[np.arange(len(labels)), labels][:, None]
         fits.append(np.log((1 - _ROUGH_RATES) * own + _ROUGH_RATES * (1 - own) / others).sum(0).max())
     prior = -((np.log(_SCALES / usual[0]) / usual[1]) ** 2) / 2
-    return softmax(np.float32(_SCALES[np.argmax(fits + prior)]) * scores, 1)
+    return float(_SCALES[np.argmax(fits + prior)])
 
 
 class Head:

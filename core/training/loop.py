@@ -1,8 +1,9 @@
 """The one training loop, for classifiers and segmenters."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,9 +12,10 @@ from core.base.devices import has_bfloat16
 from core.base.progress import SILENT, Progress
 from core.base.seeds import borrowed_global_seed, derive, make_generator
 from core.training.adam import Adam
+from core.training.fine_tuning import RelativeAdam
 from core.training.muon import Muon, normalised_filters
 
-Batches = Callable[[Tensor], tuple[Tensor, Tensor]]
+Batches = Callable[[Tensor], tuple[Any, Tensor]]
 """Positions (B,) -> inputs and targets. Targets are class numbers, or probabilities with classes on axis 1."""
 WARM_UP_SHARE = 0.05
 """Of the steps. Like the defaults of `Schedule`, a round number with no recorded tuning."""
@@ -56,16 +58,17 @@ def train(
     seed: int,
     *,
     loss: Callable[[Tensor, Tensor], Tensor] = nn.functional.cross_entropy,
+    tuned: Sequence[nn.Parameter] = (),
     progress: Progress = SILENT,
     curve: str = "Training loss",
 ) -> list[float]:
-    """Train in place, on the network's device, on `size` examples. Returns each epoch's mean loss."""
+    """Train in place, on the network's device, on `size` examples. Returns each epoch's mean loss.
+
+    With `tuned`, only those weights are trained, by `RelativeAdam`, and normalisation keeps its statistics.
+    """
     device = next(network.parameters()).device
     generator = make_generator(seed, 0, device=device)
-    network.to(memory_format=torch.channels_last).train()
-    muon = Muon(normalised_filters(network))
-    others = [weight for weight in network.parameters() if weight not in muon.velocities]
-    adam = Adam(others, weight_decay=schedule.weight_decay)
+    descend = _fine_tuning(network, tuned, schedule) if tuned else _from_scratch(network, schedule)
     # Batches of nearly equal size: a last batch of one example would break batch normalisation.
     per_epoch = math.ceil(size / schedule.batch_size)
     steps = schedule.epochs * per_epoch
@@ -82,12 +85,34 @@ def train(
                 value = loss(logits.float(), targets)
                 network.zero_grad()
                 value.backward()
-                factor = schedule.factor(step, steps)
-                adam.step(schedule.learning_rate * factor)
-                muon.step(schedule.filter_rate * factor)
+                descend(schedule.factor(step, steps))
                 total += value.detach()
                 progress((step + 1) / steps)
             losses.append(total.item() / per_epoch)
             progress.point(curve, losses[-1])
-    network.to(memory_format=torch.contiguous_format).eval().zero_grad()
+    if not tuned:
+        network.to(memory_format=torch.contiguous_format)
+    network.eval().zero_grad()
     return losses
+
+
+def _from_scratch(network: nn.Module, schedule: Schedule) -> Callable[[float], None]:
+    """Ready the network, and give the function that takes a step at some share of the full rates."""
+    network.to(memory_format=torch.channels_last).train()
+    muon = Muon(normalised_filters(network))
+    others = [weight for weight in network.parameters() if weight not in muon.velocities]
+    adam = Adam(others, weight_decay=schedule.weight_decay)
+
+    def descend(factor: float) -> None:
+        adam.step(schedule.learning_rate * factor)
+        muon.step(schedule.filter_rate * factor)
+
+    return descend
+
+
+def _fine_tuning(network: nn.Module, tuned: Sequence[nn.Parameter], schedule: Schedule) -> Callable[[float], None]:
+    network.eval().requires_grad_(False)
+    for weight in tuned:
+        weight.requires_grad_()
+    adam = RelativeAdam(tuned)
+    return lambda factor: adam.step(schedule.learning_rate * factor)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
+from pydantic import Field
 from torch import Tensor, nn
 
 from core.base.seeds import borrowed_global_seed
 from core.base.settings import Settings
-from core.training import vision
+from core.training import on_encoder, vision
 
 
 class Blueprint(Settings):
@@ -19,6 +20,10 @@ class Blueprint(Settings):
     activation: Literal["relu", "bounded-relu"] = "relu"
     input_levels: int | None = None
     """Round inputs to this many levels first. It hides gradients without making the network any safer."""
+    backbone: str = ""
+    """timm's name, for the architectures that are built on one of its networks."""
+    side: int = Field(default=0, ge=0, le=1024)
+    """The size at which an encoder sees the images. `width` is then the number of its features."""
 
 
 class Quantise(nn.Module):
@@ -78,6 +83,27 @@ def _strided(plan: Blueprint) -> nn.Module:
     )
 
 
+def _backbone(plan: Blueprint) -> Any:
+    import timm
+
+    # A name with a prefix would send timm to a hub or a folder.
+    if ":" in plan.backbone or not timm.is_model(plan.backbone):
+        raise ValueError(f"timm has no network named {plan.backbone:.100}")
+    return timm.create_model(plan.backbone, pretrained=False)
+
+
+def _timm(plan: Blueprint) -> nn.Module:
+    network = _backbone(plan)
+    network.reset_classifier(plan.classes)
+    on_encoder.fix_size(network, plan.input_shape[-1])
+    return network
+
+
+def _on_encoder(plan: Blueprint, dense: bool) -> nn.Module:
+    trunk = on_encoder.Trunk(_backbone(plan), plan.input_shape, plan.side, dense)
+    return on_encoder.OnEncoder(trunk, on_encoder.build_top(plan.width, plan.input_shape[0], plan.classes, dense))
+
+
 ARCHITECTURES: dict[str, Callable[[Blueprint], nn.Module]] = {
     "mlp": _mlp,
     "cnn": _cnn,
@@ -86,6 +112,9 @@ ARCHITECTURES: dict[str, Callable[[Blueprint], nn.Module]] = {
     "se-resnet-50": lambda plan: vision.se_resnet_50(plan.input_shape, plan.classes),
     "unet": lambda plan: vision.UNet(plan.input_shape, plan.classes, plan.width),
     "deeplabv3+": lambda plan: vision.DeepLab(plan.input_shape, plan.classes),
+    "timm": _timm,
+    "encoder-head": lambda plan: _on_encoder(plan, dense=False),
+    "encoder-decoder": lambda plan: _on_encoder(plan, dense=True),
 }
 
 

@@ -1,5 +1,7 @@
 """Patches, labels and predictions of an augmentation result, as pictures."""
 
+import colorsys
+import html
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -7,7 +9,7 @@ import plotly.graph_objects as go
 
 from core.augmentation.config import ARM_TITLES, Arm
 from core.augmentation.labels import one_hot
-from core.augmentation.result import AugmentResult, LabelEvidence, PatchEvidence
+from core.augmentation.result import AugmentResult, LabelEvidence, PatchEvidence, Predictions
 from dashboard.shared.charts import Exhibit, Gallery, chart, gallery, tick_labels
 from dashboard.shared.colours import BLUE, GREEN, GREY, ORANGE, PALETTE, SEQUENTIAL
 
@@ -15,20 +17,35 @@ MOST_BARS, MOST_SIMILAR = 10, 30
 STAGES_CAPTION = (
     "A square is dropped and the generator fills it. Cutout leaves it blank; CutMix takes it from another image."
 )
-_TINTS = np.array([list(bytes.fromhex(colour[1:])) for colour in (ORANGE, *(c for c in PALETTE if c != ORANGE))]) / 255
-_TINT_NAMES = ("orange", "blue", "green", "red", "purple")
+MOST_IN_A_KEY = 30
+_FIRST_TINTS = [ORANGE, *(colour for colour in PALETTE if colour not in (ORANGE, GREY))]
+_GOLDEN_TURN = 0.381966
+
+
+def tints(count: int) -> np.ndarray:
+    """(count, 3) bytes, all different: the palette if it suffices, or else hues far apart at three lightnesses."""
+    if count <= len(_FIRST_TINTS):
+        return np.array([list(bytes.fromhex(colour[1:])) for colour in _FIRST_TINTS[:count]])
+    colours = [colorsys.hls_to_rgb(k * _GOLDEN_TURN % 1, (0.5, 0.3, 0.72)[k % 3], 0.9) for k in range(count)]
+    return np.rint(255 * np.array(colours)).astype(int)
 
 
 def overlay(image: np.ndarray, strengths: np.ndarray) -> np.ndarray:
     """An image (C, H, W) of bytes in grey, tinted by maps (M, H, W) in [0, 1], each in its own colour."""
     opacity = 0.75 * strengths.astype(np.float32)
-    tints = _TINTS[np.arange(len(strengths)) % len(_TINTS)]
-    return image.mean(0) / 255 * (1 - opacity.sum(0)) + np.einsum("mc,mhw->chw", tints, opacity)
+    return image.mean(0) / 255 * (1 - opacity.sum(0)) + np.einsum("mc,mhw->chw", tints(len(strengths)) / 255, opacity)
 
 
-def tint_key(result: AugmentResult) -> str:
-    pairs = zip(_TINT_NAMES, result.class_names[1:], strict=False)
-    return "Classes: " + ", ".join(f"{colour} is {name}" for colour, name in pairs) + "."
+def with_key(pictures: Gallery, class_names: Sequence[str], seen: np.ndarray) -> Gallery:
+    """With the classes in their colours below. Of very many, the key has those among the class numbers `seen`."""
+    names = class_names[1:]
+    entries = "".join(
+        f'<span><span style="color:rgb({red},{green},{blue})">■</span> {html.escape(name)}</span>'
+        for number, (name, (red, green, blue)) in enumerate(zip(names, tints(len(names)), strict=True), 1)
+        if len(names) <= MOST_IN_A_KEY or number in seen
+    )
+    style = "display:flex;flex-wrap:wrap;gap:2px 16px;margin-top:8px;font-size:14px"
+    return Gallery(f'{pictures.html}<div class="key" style="{style}">{entries}</div>')
 
 
 def stages_figure(stages: Mapping[str, np.ndarray]) -> Gallery:
@@ -69,10 +86,11 @@ def bars_figure(labels: Mapping[str, np.ndarray], class_names: Sequence[str]) ->
     return figure.update_xaxes(tickvals=list(range(len(shown))), ticktext=tick_labels([class_names[k] for k in shown]))
 
 
-def masks_figure(image: np.ndarray, labels: Mapping[str, np.ndarray]) -> Gallery:
+def masks_figure(image: np.ndarray, labels: Mapping[str, np.ndarray], class_names: Sequence[str]) -> Gallery:
     """An image, and its labels (K, H, W) laid over it."""
     pictures = [image, *(overlay(image, values[1:]) for values in labels.values())]
-    return gallery(pictures, ["Image", *labels], columns=len(pictures), row_height=210)
+    figure = gallery(pictures, ["Image", *labels], columns=len(pictures), row_height=210)
+    return with_key(figure, class_names, np.unique([values.argmax(0) for values in labels.values()]))
 
 
 def suspects_exhibit(result: AugmentResult, labels: LabelEvidence, count: int, start: int = 0) -> Exhibit:
@@ -104,8 +122,8 @@ def similarity_exhibit(result: AugmentResult, similarity: np.ndarray) -> Exhibit
     )
 
 
-def predictions_exhibit(result: AugmentResult, arm: Arm) -> Exhibit:
-    seen, names = result.predictions, result.class_names
+def predictions_exhibit(result: AugmentResult, seen: Predictions, arm: Arm) -> Exhibit:
+    names = result.class_names
     predicted, count = seen.predicted[arm], len(seen.images)
     heat = [overlay(image, values[None] / 255) for image, values in zip(seen.images, seen.heat[arm], strict=True)]
     if not result.segments:
@@ -123,6 +141,10 @@ def predictions_exhibit(result: AugmentResult, arm: Arm) -> Exhibit:
     captions = [caption for caption in ("True mask", "Predicted", "Heat map") for _ in range(count)]
     return Exhibit(
         f"Masks and heat maps: {ARM_TITLES[arm]}",
-        f"{tint_key(result)} The heat map shows the chance that a pixel is not background.",
-        gallery([*true, *guessed, *heat], captions, columns=count, row_height=170),
+        "Each class has its colour. The heat map, always orange, is the chance that a pixel is not background.",
+        with_key(
+            gallery([*true, *guessed, *heat], captions, columns=count, row_height=170),
+            names,
+            np.unique([seen.truth, predicted]),
+        ),
     )

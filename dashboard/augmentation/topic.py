@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 
 _LIMITS = (
     "The ranking holds for this network, data and length of training. Cutout and CutMix gain from longer training.",
-    "Recipes are compared at equal student steps. Teachers cost four to seven students more, which could instead be "
-    "spent on training for longer.",
+    "Equal time is shared out by an estimate of each network's arithmetic. The measured seconds stand beside it.",
+    "Hardening holds for the budget and the kinds of damage trained on. It is measured by attack, not proved.",
     "A doubted label is one that models disagree with. It may be a hard or unusual image, so look before changing it.",
-    "Test labels are taken as right. Wrong ones raise every recipe's error.",
+    "Test labels are taken as right. Wrong ones raise every recipe's error, and the model's probabilities are "
+    "calibrated to them.",
 )
 
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from core.augmentation.config import ARM_TITLES
-from core.augmentation.result import MEASURE_TITLES, AugmentResult, LabelEvidence, Measure, PatchEvidence
+from core.augmentation.result import MEASURE_TITLES, AugmentResult, LabelEvidence, Measure, PatchEvidence, Predictions
 from core.runs.run import Run
 from dashboard.augmentation import charts
 from dashboard.augmentation import image_charts as images
@@ -16,20 +16,28 @@ _A_PAGE = 16
 _MEANINGS: dict[Measure, str] = {
     "top1_error": "The share of test images whose class is not the model's first choice.",
     "top5_error": "The share whose class is not among its first five choices.",
-    "miou": "Mean intersection over union: the overlap of predicted and true regions, averaged over the classes.",
+    "miou": "Mean intersection over union: the overlap of predicted and true regions, averaged over the classes "
+    "and the background. A model that finds nothing scores about 50 with one class.",
+    "region_iou": "The same without the background: a model that finds nothing scores 0.",
     "regions_found": "The share of true regions that a predicted region touches.",
 }
 
 
 def show(result: AugmentResult, run: Run) -> None:
-    contents = {"Comparison": lambda: _comparison(result)}
+    contents = {}
+    if result.before_after:
+        contents["Before and after"] = lambda: _before_and_after(result)
+    if result.arms:
+        contents["Comparison"] = lambda: _comparison(result)
     if patches := result.patches:
         contents["Patches"] = lambda: _patches(patches, run.id)
     if labels := result.labels:
         contents["Soft labels"] = lambda: _labels(result, labels, run.id)
         if not result.segments:
             contents["Wrong labels"] = lambda: _suspects(result, labels, run.id)
-    contents["Masks and heat maps" if result.segments else "Heat maps"] = lambda: _predictions(result, run.id)
+    if seen := result.predictions:
+        title = "Masks and heat maps" if result.segments else "Heat maps"
+        contents[title] = lambda: _predictions(result, seen, run.id)
     tabs(f"tabs.{run.id}", contents)
 
 
@@ -59,6 +67,12 @@ def mixing_sliders(key: str, weight: float = 0.3, temperature: float = 1.0) -> t
     )
 
 
+def _before_and_after(result: AugmentResult) -> None:
+    exhibit(charts.change_exhibit(result))
+    change = st.column_config.Column(help="In points, with a 95% interval.")
+    st.dataframe(result.change_rows(), hide_index=True, column_config={"Change": change})
+
+
 def _comparison(result: AugmentResult) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
@@ -66,14 +80,15 @@ def _comparison(result: AugmentResult) -> None:
     with right:
         exhibit(charts.costs_exhibit(result))
     columns = {MEASURE_TITLES[measure]: st.column_config.Column(help=meaning) for measure, meaning in _MEANINGS.items()}
-    st.dataframe(result.details(), hide_index=True, column_config=columns)
+    st.dataframe(result.arm_rows(), hide_index=True, column_config=columns)
     curves = [charts.losses_exhibit(result)]
     if result.sweep:
         curves.append(charts.sweep_exhibit(result))
     for column, curve in zip(st.columns(len(curves), gap="medium"), curves, strict=True):
         with column:
             exhibit(curve)
-    st.caption("The student to download is the first repeat of the recipe with the best score.")
+    if not result.exported:
+        st.caption("The student to download is the first repeat of the recipe with the best score.")
 
 
 def _patches(patches: PatchEvidence, key: str) -> None:
@@ -111,11 +126,12 @@ def _labels(result: AugmentResult, labels: LabelEvidence, key: str) -> None:
         weight, temperature = mixing_sliders(key, result.config.teacher_weight, result.config.temperature)
     mixed = labels.mixed(row, weight, temperature)
     if "best" in result.arms:
-        mixed["Improved recipe"] = labels.improved[row]
+        improved = labels.improved_at(row, temperature)
+        mixed |= {"Improved, as trained": labels.improved[row]} if improved is None else {"Improved recipe": improved}
     name = labels.names[row] if labels.names else f"Image #{labels.positions[row]}"
     if result.segments:
-        plot(images.masks_figure(labels.images[row], mixed), "mixed")
-        st.caption(plain(f"{name}. Every pixel has a soft label. {images.tint_key(result)}"))
+        plot(images.masks_figure(labels.images[row], mixed, result.class_names), "mixed")
+        st.caption(plain(f"{name}. Every pixel has a soft label."))
         return
     left, right = st.columns([1, 3], gap="medium", vertical_alignment="center")
     given = labels.given[row]
@@ -128,11 +144,18 @@ def _labels(result: AugmentResult, labels: LabelEvidence, key: str) -> None:
         plot(images.bars_figure(mixed, result.class_names), "mixed")
     st.caption(
         plain(
-            f"{name}. The fused label keeps {mixed['Fused'][given]:.0%} for the given class, whatever the evidence. "
+            f"{name}. {fused_caption(mixed['Fused'][given], weight)} "
             f"The teachers' evidence puts the chance that this label is wrong at {labels.doubt[row]:.0%}."
             f"{' It was made wrong on purpose.' if labels.planted[row] else ''}"
         )
     )
+
+
+def fused_caption(share: float, weight: float) -> str:
+    said = f"The fused label gives {share:.0%} to the given class"
+    if weight == 1:
+        return f"{said}: at this weight it is the teachers' label alone."
+    return f"{said}, and at this weight never less than {1 - weight:.0%}, whatever the evidence."
 
 
 def _suspects(result: AugmentResult, labels: LabelEvidence, key: str) -> None:
@@ -159,7 +182,8 @@ def _suspect_gallery(result: AugmentResult, labels: LabelEvidence, key: str) -> 
 
 
 @st.fragment
-def _predictions(result: AugmentResult, key: str) -> None:
+def _predictions(result: AugmentResult, seen: Predictions, key: str) -> None:
+    assert result.leader
     arms = list(result.arms)
     arm = st.selectbox(
         "Recipe",
@@ -170,4 +194,4 @@ def _predictions(result: AugmentResult, key: str) -> None:
         persist_state="session",
         width=300,
     )
-    exhibit(images.predictions_exhibit(result, arm), "predictions")
+    exhibit(images.predictions_exhibit(result, seen, arm), "predictions")

@@ -31,10 +31,11 @@ def add_flags(parser: argparse.ArgumentParser, settings: type[Settings]) -> None
             switch = "store_true" if option.default is False else argparse.BooleanOptionalAction
             parser.add_argument(flag(option), action=switch, **common)
         else:
-            metavar = "|".join(map(str, option.choices)) or option.name.upper()
+            metavar = "|".join(map(str, option.choices)) or option.name.removesuffix("_").upper()
             spellings = [flag(option), "-o"] if option.name == "output" else [flag(option)]
             parser.add_argument(
                 *spellings,
+                dest=option.name,
                 action="extend" if option.many else "store",
                 type=partial(_parsed, option),
                 metavar=f"{metavar},..." if option.many else metavar,

@@ -43,7 +43,8 @@ def _with_value(option: Option, text: str) -> list[str]:
 
 
 def flag(option: Option) -> str:
-    return "--" + option.name.replace("_", "-")
+    """A field whose name is one of Python's keywords, such as `from_`, ends in an underscore."""
+    return "--" + option.name.removesuffix("_").replace("_", "-")
 
 
 def spelled(option: Option, value: Any) -> str:

@@ -12,14 +12,21 @@ from core.data.images.levels import as_bytes
 SIDE, PARTS, EXPOSURES = 48, 120, 2
 MASK_NAMES = ("sound", "scratch", "pit")
 
+# The teachers are copies of the student, so that repeating a demo downloads nothing.
 DEMOS = {
     "augment": AugmentRequest(
         data="sample:fashion-mnist",
-        limit=3000,
-        config=AugmentConfig(arms=("none", "cutout", "cutmix", "paper", "best", "cutmix-long"), label_noise=0.2),
+        limit=2000,
+        config=AugmentConfig(
+            arms=("none", "cutmix", "paper", "best"), epochs=8, teacher="same-network", label_noise=0.2
+        ),
     ),
     "augment-parts": AugmentRequest(
-        data="sample:augmentation/synthetic-parts", config=AugmentConfig(sweep=(0.125, 0.25, 0.5), flip=True)
+        data="sample:augmentation/synthetic-parts",
+        config=AugmentConfig(equal="steps", sweep=(0.125, 0.25, 0.5), flip=True),
+    ),
+    "augment-harden": AugmentRequest(
+        data="sample:fashion-mnist", from_="sample:cnn", config=AugmentConfig(harden=8 / 255)
     ),
 }
 

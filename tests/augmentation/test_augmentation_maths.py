@@ -8,7 +8,7 @@ from sklearn.metrics import jaccard_score, top_k_accuracy_score
 
 from core.augmentation import labels, measures, regions
 from core.augmentation.gan import Generator, build_discriminator
-from core.augmentation.wording import Standings
+from core.augmentation.standings import Standings
 from core.base.seeds import borrowed_global_seed
 from dashboard.augmentation.toy import Toy
 
@@ -75,7 +75,8 @@ def test_the_noise_model_recovers_a_known_rate_and_its_doubts_are_calibrated(rat
     teaching = labels.Teaching(noisy, teacher, teacher, np.arange(6000))
     assert np.mean(noisy != truth) == rate
     assert teaching.noise.rate == pytest.approx(rate, abs=0.025)
-    assert teaching.noise.temperature == pytest.approx(0.5, rel=0.13), "one step of the grid"
+    believed = labels.soften(teaching.calibrated, teaching.noise.temperature)
+    assert believed.max(1).mean() == pytest.approx(softmax(logits, 1).max(1).mean(), abs=0.025)
     assert teaching.doubt().mean() == pytest.approx(rate, abs=0.02)
 
 
@@ -131,7 +132,7 @@ def test_a_winner_is_named_only_beyond_noise():
 
 def test_longer_training_is_reported_beside_the_winner():
     standings = Standings({"cutmix": 16, "best": 13, "cutmix-long": 11}, np.ones((3, 3)), segments=False)
-    assert standings.winner == "best" and "13.0%" in standings.sentence()
+    assert standings.winner == "best" and "13.0%" in standings.sentence("it")
     assert standings.notes()[0].endswith("11.0%: ahead of the improved recipe, beyond noise.")
 
 

@@ -15,7 +15,7 @@ from core.augmentation.api import compare_augmentations
 from core.augmentation.config import Arm, AugmentConfig
 from core.augmentation.preparation import prepare, read
 from core.augmentation.result import AugmentResult
-from core.augmentation.teachers import teacher_tasks
+from core.augmentation.teachers import Teacher, teacher_tasks
 from core.augmentation.transform import PatchesAndLabels
 from core.base.errors import InputError
 from core.base.progress import Progress
@@ -27,7 +27,15 @@ from core.runs.spread import Spread
 from dashboard.augmentation.charts import exhibits
 
 NAMES = ("=red()", "<b>green</b>", "blue")
-QUICK = {"width": 4, "generator_width": 2, "generator_epochs": 1, "folds": 2, "device": "cpu"}
+QUICK = {
+    "width": 4,
+    "generator_width": 2,
+    "generator_epochs": 1,
+    "folds": 2,
+    "device": "cpu",
+    "teacher": "same-network",
+    "equal": "steps",
+}
 
 
 def colours(count=150, seed=0):
@@ -41,7 +49,9 @@ def colours(count=150, seed=0):
 def taken_home(tmp_path_factory):
     folder, state = tmp_path_factory.mktemp("output"), torch.get_rng_state()
     config = AugmentConfig(arms=get_args(Arm), repeats=1, epochs=5, label_noise=0.2, sweep=(0.5,), **QUICK)
-    result = compare_augmentations(colours(), config=config.model_copy(update={"generator_width": 4}), output=folder)
+    result = compare_augmentations(
+        colours(), config=config.model_copy(update={"generator_width": 4, "generated_share": 0.125}), output=folder
+    )
     assert torch.equal(state, torch.get_rng_state())
     return result, folder
 
@@ -50,7 +60,9 @@ def test_every_arm_learns_under_equal_steps(taken_home):
     result, _ = taken_home
     assert all(result.score(arm).mean < 25 for arm in get_args(Arm))
     assert {len(found.losses) for arm, found in result.arms.items() if arm != "cutmix-long"} == {5}
-    assert len(result.arms["cutmix-long"].losses) == 28, "5 × (student 1, folds 1, senior 2.5, generator 1)"
+    assert len(result.arms["cutmix-long"].losses) > 5 * 3, (
+        "the student, two teachers of half the images, and the senior"
+    )
     assert len({tuple(found.losses) for found in result.arms.values()}) == len(result.arms)
     assert list(result.sweep) == [0.5]
     assert result.winner is None and "cannot name a winner" in result.finding
@@ -96,12 +108,18 @@ def test_the_transform_corrects_labels_and_refuses_other_images(taken_home):
         PatchesAndLabels.load(taken_home[1] / "augmented.npz")
 
 
+def test_the_improved_label_follows_the_temperature(taken_home):
+    labels = taken_home[0].labels
+    assert labels.improved_at(0, 1) == pytest.approx(labels.improved[0], abs=2e-3)
+    assert labels.improved_at(0, 8).max() < labels.improved[0].max() - 0.02
+
+
 def test_a_saved_result_reopens_and_draws(taken_home, tmp_path):
     taken_home[0].save(tmp_path / "result.json")
     result = AugmentResult.load(tmp_path / "result.json")
     assert result.summary() == taken_home[0].summary()
-    figures = [shown.figure.to_json() for shown in exhibits(result)]
-    assert len(figures) == 7 and not any("u003cb" in figure.replace("u003cbr", "") for figure in figures)
+    figures = [str(shown.figure) for shown in exhibits(result)]
+    assert len(figures) == 7 and "&lt;b&gt;green" in "".join(figures) and "<b>" not in "".join(figures)
     stages = result.patches.stages(0, 1, 0.5, 0.1, 0.1)
     assert np.array_equal(stages["Result"][:, :5, :5], stages["Generated patch"][:, 3:, 3:])
     assert np.array_equal(stages["Result"][:, 5:], stages["Original"][:, 5:])
@@ -122,10 +140,10 @@ def test_segmentation_finds_the_defects(tmp_path):
     config = AugmentConfig(arms=("paper", "best"), repeats=1, epochs=10, **QUICK | {"width": 8}, random_weights=True)
     result = compare_augmentations(Dataset(images, masks=masks), config=config, output=tmp_path)
     assert result.score("best").mean > 60, "predicting only background scores 27"
-    assert set(result.summary()["arms"]["best"]) == {"miou", "regions_found", "seconds"}
+    assert set(result.summary()["arms"]["best"]) == {"miou", "region_iou", "regions_found", "seconds"}
     assert result.labels.mixed(0, 0.3, 2)["Fused"].sum(0)[1:] == pytest.approx(1, abs=0.01)
     assert len(list(exhibits(result))) == 4
-    session = onnxruntime.InferenceSession(tmp_path / "segmenter.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "student.onnx")
     assert session.run(None, {"input": np.zeros((1, 1, 32, 32), np.float32)})[0].shape == (1, 3, 32, 32)
 
 
@@ -155,11 +173,13 @@ def test_a_broken_run_resumes_with_the_same_numbers(tmp_path, monkeypatch):
 
     with pytest.raises(KeyboardInterrupt):
         compare_augmentations(colours(45), None, config, Progress(interrupt), spread=Spread(checkpoints=tmp_path))
+    earlier = sum(Teacher.load(path).seconds for path in tmp_path.glob("teachers-*.json"))
     monkeypatch.setattr(training, "train_teacher", None)
     messages = set()
     progress = Progress(lambda fraction, message: messages.add(message))
     resumed = compare_augmentations(colours(45), None, config, progress, spread=Spread(checkpoints=tmp_path))
     assert not any("repeat 1" in message for message in messages)
+    assert resumed.seconds["teachers"] >= earlier > 0, "the first part counts too"
     assert all(resumed.arms[arm].losses == whole.arms[arm].losses for arm in config.arms)
 
 

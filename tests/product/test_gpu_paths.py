@@ -11,7 +11,7 @@ from tests.support.pretend_gpu import NAME, pretend_gpu
 
 CNN = "sample:cnn sample:fashion-mnist"
 FEW = "--limit 1 --batches 4 --batch-size 4"
-TINY_TRAINING = "--epochs 1 --generator-epochs 1 --repeats 1 --folds 2 --width 4 --generator-width 2"
+TINY_TRAINING = "--epochs 1 --generator-epochs 1 --repeats 1 --folds 2 --width 4 --generator-width 2 --equal steps"
 
 PATHS = {
     "distances and proofs": " ".join(QUICK),
@@ -24,14 +24,17 @@ PATHS = {
     "ownership of images": "ownership {images_model} --private {images} --public {other_images}",
     "anomalies in a table": " ".join(SMALL_ANALYSES["anomaly"]),
     "anomalies in images": "anomaly {images} --steps 3 --no-baselines",
-    "augmentation": f"augment {{images}} {TINY_TRAINING} --arms cutout,cutmix,best",
+    "augmentation": f"augment {{images}} {TINY_TRAINING} --arms cutout,cutmix,best --teacher same-network",
+    "a pretrained teacher": "augment {images} --epochs 1 --width 4 --arms best --repeats 1 --encoder {encoder}",
+    "a head on an encoder": "augment {images} --arms best --repeats 1 --network pretrained --encoder {encoder}",
+    "hardening": "augment {images} --from {images_model} --harden 8/255 --damage --epochs 1",
     "model card": f"model {CNN} --limit 8",
 }
 """Commands. A name in braces is one of `files`."""
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
+def files(tmp_path_factory, tiny_encoder):
     folder, random = tmp_path_factory.mktemp("gpu"), np.random.default_rng(0)
     y = np.arange(60) % 3
     for name in ("rows", "other_rows"):
@@ -45,7 +48,7 @@ def files(tmp_path_factory):
         core.export_onnx(torch.nn.Linear(3, 3), folder / "rows_model.onnx", (3,))
         network = torch.nn.Sequential(torch.nn.Conv2d(3, 3, 16), torch.nn.Flatten())
         core.export_onnx(network, folder / "images_model.onnx", (3, 16, 16))
-    return {path.stem: path for path in folder.iterdir()}
+    return {path.stem: path for path in folder.iterdir()} | {"encoder": tiny_encoder}
 
 
 @pytest.mark.parametrize("path", PATHS)

@@ -26,6 +26,8 @@ SMALL_ANALYSES = {
         "60",
         "--epochs",
         "1",
+        "--teacher",
+        "same-network",
         "--generator-epochs",
         "1",
         "--repeats",

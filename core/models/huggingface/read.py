@@ -35,7 +35,7 @@ _LARGEST_SETTING = 2**20
 """Above the largest vocabulary in a configuration of images and text."""
 
 
-class _Logits(nn.Module):
+class Logits(nn.Module):
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
         self.model = model
@@ -84,7 +84,7 @@ def read_transformers(path: Path, kind: Format, options: ModelOptions) -> Classi
         notes.append(f"The model names code of its own, which is never run. transformers' {architecture} is used.")
     sides = processing.shape[1:] if processing else said.sides or (224, 224)
     shape = (getattr(network.config, "num_channels", 3), *sides)
-    model = from_module(_Logits(network), f"transformers, {architecture}", options, shape, notes=notes, dry_run=dry_run)
+    model = from_module(Logits(network), f"transformers, {architecture}", options, shape, notes=notes, dry_run=dry_run)
     model = replace(said, sides=()).applied(model)
     if processing is None:
         return model.noting(f"There is no {PROCESSOR_CONFIG} beside the model. Supply it, to settle the preprocessing.")

@@ -32,9 +32,13 @@ def export_onnx(model: nn.Module, path: Path, input_shape: Sequence[int] | None 
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but many times quicker than the one built on torch.export.
         warnings.simplefilter("ignore")
+        exported, example = copy.deepcopy(model).cpu().eval(), torch.zeros(2, *input_shape)
+        if any(isinstance(part, torch.jit.ScriptModule) for part in exported.modules()):
+            # The exporter's own tracing cannot enter TorchScript.
+            exported = torch.jit.trace(exported, example, check_trace=False)
         torch.onnx.export(
-            copy.deepcopy(model).cpu().eval(),
-            (torch.zeros(2, *input_shape),),
+            exported,
+            (example,),
             written,  # type: ignore[arg-type]
             dynamo=False,
             input_names=["input"],

@@ -17,6 +17,7 @@ from core.base.errors import InputError
 from core.base.progress import SILENT, Progress
 from core.models.pretrained.download import build, find_pretrained
 from core.models.pretrained.names import DEFAULT_ENCODER
+from core.training.features import patch_features, size_near, whole_features
 from core.training.loop import reduced_precision
 
 Size = tuple[int, int]
@@ -27,7 +28,6 @@ _PIXELS_A_BATCH = {"cpu": 8 * 224**2, "cuda": 128 * 224**2}
 _LOOKED_UP_TOGETHER = 64
 _PATCH_DEPTH = 0.8
 """How far up a transformer patches are read. Of DINOv2-S's 12 blocks, the tenth found defects best."""
-_CONVOLUTIONAL_STRIDE = 16
 
 
 class Encoder:
@@ -69,37 +69,19 @@ class Encoder:
         """Images (B, C, H, W) in [0, 1] as the network takes them: in colour, near this size, and normalised."""
         if x.shape[1] not in (1, 3):
             raise InputError(f"Pretrained features need grey or colour images, and these have {x.shape[1]} channels.")
-        size, settings = self._size_near(size), self.network.pretrained_cfg
+        size, settings = size_near(self.network, size), self.network.pretrained_cfg
         if x.shape[2:] != size:
             x = functional.interpolate(x, size, mode="bicubic", antialias=True).clamp(0, 1)
         mean, std = (x.new_tensor(settings[name])[:, None, None] for name in ("mean", "std"))
         return (x - mean) / std
 
-    def _size_near(self, size: Size) -> Size:
-        if getattr(self.network, "dynamic_img_size", False):
-            tall, wide = self.network.patch_embed.patch_size
-            return max(1, round(size[0] / tall)) * tall, max(1, round(size[1] / wide)) * wide
-        settings = self.network.pretrained_cfg
-        return tuple(settings["input_size"][1:]) if settings.get("fixed_input_size") else size
-
     def _whole(self, x: Tensor) -> Tensor:
-        found = self.network.forward_features(x)
-        if found.ndim == 3 and (prefix := getattr(self.network, "num_prefix_tokens", 0)):
-            parts = [found[:, 0], found[:, prefix:].mean(1)]
-        else:
-            parts = [self.network.forward_head(found, pre_logits=True)]
-        return torch.cat([functional.normalize(part.float(), dim=1) for part in parts], 1)
+        return whole_features(self.network, x)
 
     def _patches(self, x: Tensor) -> Tensor:
         if not hasattr(self.network, "forward_intermediates"):
             raise InputError(f"timm gives no patch features for {self.name}. Try {DEFAULT_ENCODER}.")
-        strides = [stage["reduction"] for stage in self.network.feature_info]
-        if len(set(strides)) == 1:
-            stage = math.ceil(_PATCH_DEPTH * len(strides)) - 1
-        else:
-            stage = max(index for index, stride in enumerate(strides) if index == 0 or stride <= _CONVOLUTIONAL_STRIDE)
-        (maps,) = self.network.forward_intermediates(x, [stage], norm=True, stop_early=True, intermediates_only=True)
-        return functional.normalize(maps.float(), dim=1).permute(0, 2, 3, 1).half()
+        return patch_features(self.network, x, [_PATCH_DEPTH]).permute(0, 2, 3, 1).half()
 
     def _cached(
         self,

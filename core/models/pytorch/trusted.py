@@ -95,7 +95,13 @@ class Compiled(nn.Module):
             self.program = open_(io.BytesIO(content))
 
     def __reduce__(self) -> tuple:
-        return Compiled, self.arguments
+        return Compiled, self.arguments, {"weights": [weight.detach() for weight in self.program.parameters()]}
+
+    @torch.no_grad()
+    def __setstate__(self, state: dict) -> None:
+        """The weights may have been fine-tuned since the file was read."""
+        for weight, value in zip(self.program.parameters(), state["weights"], strict=True):
+            weight.copy_(value)
 
     def train(self, mode: bool = True) -> "Compiled":
         """An exported program raises an error when asked to change its mode."""

@@ -80,7 +80,7 @@ class Form:
     def choose_task(self, label: str, tasks: Sequence[str], opened: str | None, **more: Any) -> str:
         """A choice between variants of the form. `opened` is the one that the opened request belongs to."""
         self._opened_task = opened or ""
-        self.task = self.draft.radio("task", label, tasks, opened or tasks[0], **more)
+        self.task = self.draft.radio("variant", label, tasks, opened or tasks[0], **more)
         return self.task
 
     def opened(self, name: str, default: Any = None, *, per_task: bool = False) -> Any:

@@ -1,0 +1,82 @@
+"""The pretrained encoder's features of every image, and the teacher that stands on them."""
+
+from time import perf_counter
+
+import numpy as np
+import torch
+from torch import nn
+
+from core.augmentation.experiment import Experiment, weights_of
+from core.augmentation.labels import Teaching
+from core.base.progress import Progress
+from core.base.records import Array, Record
+from core.models.pretrained.encoder import Encoder
+from core.models.pretrained.names import is_photographs
+from core.training.heads import out_of_fold
+from core.training.linear_head import fit_linear_head
+
+
+class Features(Record):
+    values: Array
+    seconds: float
+
+
+class PretrainedTeacher(Record):
+    weights: dict[str, Array]
+    """Of a head on the encoder, fitted to the corrected labels of all training images."""
+    out_of_fold: Array
+    probabilities: Array
+    """(N, K) for the user's images: from heads that never saw the image, and from that head."""
+    seconds: float
+
+    def teaching(self, experiment: Experiment, encoder_seconds: float) -> Teaching:
+        given, seconds = experiment.labels[: experiment.own], self.seconds + encoder_seconds
+        opinions = (self.out_of_fold, self.probabilities)
+        return Teaching(given, *opinions, experiment.training, seconds, head=self.weights, is_pretrained=True)
+
+
+@torch.no_grad()
+def compute_features(experiment: Experiment, encoder: Encoder, progress: Progress) -> Features:
+    """Those of whole photographs are cached on disk. A thumbnail's take less time to compute than to look up."""
+    assert experiment.pretrained
+    start, trunk = perf_counter(), experiment.pretrained.trunk
+    if is_photographs(experiment.shape) and not trunk.dense:
+        return Features(
+            values=encoder.describe(experiment.images, trunk.side, progress), seconds=perf_counter() - start
+        )
+    shape = (len(experiment.images), *experiment.pretrained.features)
+    values, together = np.empty(shape, np.float16 if trunk.dense else np.float32), max(8, 2**18 // trunk.side**2)
+    for first in range(0, len(values), together):
+        progress(first / len(values))
+        positions = np.arange(first, min(first + together, len(values)))
+        values[positions] = trunk.quickly(experiment.tensor(positions)).cpu().numpy()
+    return Features(values=values, seconds=perf_counter() - start)
+
+
+def fit_pretrained_teacher(experiment: Experiment, seed: int, progress: Progress) -> PretrainedTeacher:
+    assert experiment.features is not None and experiment.pretrained
+    progress(0)
+    start, training = perf_counter(), experiment.training
+    features, given = experiment.features[training], experiment.labels[training]
+    groups = None if experiment.groups is None else experiment.groups[training]
+    unseen = out_of_fold(features, given, experiment.classes, groups, seed)
+    corrected = Teaching(given, unseen, unseen, np.arange(len(given)), is_pretrained=True).corrected
+    head = fit_linear_head(features, corrected)
+    with torch.no_grad():
+        probabilities = head(torch.tensor(experiment.features[: experiment.own])).softmax(1).numpy()
+    everyone = probabilities.copy()
+    everyone[training] = unseen
+    return PretrainedTeacher(
+        weights=weights_of(_as_top(experiment, head)),
+        out_of_fold=everyone,
+        probabilities=probabilities,
+        seconds=perf_counter() - start,
+    )
+
+
+def _as_top(experiment: Experiment, head: nn.Linear) -> nn.Module:
+    """A new top's normalisation changes nothing."""
+    assert experiment.pretrained
+    top = experiment.pretrained.new(0)
+    top.get_submodule("linear").load_state_dict(head.state_dict())
+    return top
