@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test check samples
+.PHONY: run test test-oldest check samples
 
 run: $(VENV)/.installed
 	$(BIN)/netassay
@@ -11,6 +11,11 @@ run: $(VENV)/.installed
 test: $(VENV)/.installed-test
 	OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+test-oldest:
+	$(PYTHON) -m venv $(VENV)/oldest
+	sed 's/>=/==/' requirements.txt > $(VENV)/oldest/pins.txt
+	PIP_CONSTRAINT=$(VENV)/oldest/pins.txt $(MAKE) test VENV=$(VENV)/oldest
 
 check: $(VENV)/.installed-test
 	$(BIN)/ruff check .

@@ -60,7 +60,7 @@ def write_cached(kind: str, key: str, arrays: Mapping[str, np.ndarray]) -> None:
     _room[folder] = _room.get(folder, 0) - len(content)
     if _room[folder] < 0:
         _room[folder] = _PRUNE_EVERY * limit
-        _prune(folder, limit - _room[folder])
+        prune_cache(folder, limit - _room[folder])
 
 
 def _path(kind: str, key: str) -> Path:
@@ -75,7 +75,7 @@ def _limit() -> float:
         raise InputError(f"{LIMIT_VARIABLE} must be a number of gigabytes, such as 4, and not {stated}.") from None
 
 
-def _prune(folder: Path, size: float) -> None:
+def prune_cache(folder: Path, size: float) -> None:
     """Remove the files that were used longest ago, until the rest fit in `size` bytes."""
     files = []
     for path in folder.rglob("*"):

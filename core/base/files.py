@@ -77,6 +77,16 @@ def make_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
 
 
+def folder_bytes(folder: Path) -> int:
+    """The size of all the files under a folder, some of which may be removed meanwhile."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                total += Path(parent, name).stat().st_size
+    return total
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the file's place in one step if the block ends well.

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from core.base.files import home
+from core.base.cache import cache_folder
 from core.base.settings import POSITIONAL, Prefix, Settings
 from core.base.source_names import short_name
 from core.data.options import DataOptions, SourceOptions
@@ -32,7 +32,7 @@ class Sets(Settings):
 
 def keeping_references(spread: Spread) -> Spread:
     """The references depend on the data alone, so later runs on the same sets start from them."""
-    return replace(spread, checkpoints=home() / "cache" / "ownership")
+    return replace(spread, checkpoints=cache_folder() / "ownership")
 
 
 class OwnershipRequest(Request):

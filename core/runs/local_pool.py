@@ -8,7 +8,9 @@ import signal
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from contextlib import suppress
+from functools import partial
 from multiprocessing import current_process
+from pathlib import Path
 from queue import Empty
 from time import monotonic
 from typing import Any, Self
@@ -17,6 +19,7 @@ import loky
 import psutil
 from loky.backend import get_context
 
+from core.base.cache import cache_folder, cache_in
 from core.base.progress import Progress
 from core.runs.parent import end_with_parent
 
@@ -61,7 +64,8 @@ class LocalPool:
         fractions = dict.fromkeys(pieces, 0.0)
         messages: dict[str, str] = {}
         try:
-            running = {self._workers.submit(_run, work, shared, name, piece): name for name, piece in pieces.items()}
+            task = partial(_run, work, shared, cache_folder())
+            running = {self._workers.submit(task, name, piece): name for name, piece in pieces.items()}
             while running:
                 finished = wait(running, _REPORT_EVERY, FIRST_COMPLETED).done
                 for name, value, text in self._received():
@@ -91,7 +95,7 @@ def _start_worker(parent: int, updates: Any) -> None:
     end_with_parent(parent)
 
 
-def _run(work: Callable, shared: Any, name: str, piece: Any) -> Any:
+def _run(work: Callable, shared: Any, cache: Path, name: str, piece: Any) -> Any:
     reported = -_REPORT_EVERY
 
     def report(fraction: float, message: str) -> None:
@@ -100,4 +104,5 @@ def _run(work: Callable, shared: Any, name: str, piece: Any) -> Any:
             reported = monotonic()
             _updates.put((name, fraction, message))
 
-    return work(shared, piece, Progress(report, lambda curve, value: _updates.put((None, value, curve))))
+    with cache_in(cache):
+        return work(shared, piece, Progress(report, lambda curve, value: _updates.put((None, value, curve))))

@@ -57,7 +57,9 @@ class Spread:
         for name, record in finished:
             done[name] = record
             if path := self._path(name):
-                record.save(path)
+                # Pieces may be kept in the cache, and that can be emptied at any moment.
+                with suppress(FileNotFoundError):
+                    record.save(path)
         return {name: done[name] for name in pieces}
 
     def _path(self, name: str) -> Path | None:

@@ -12,10 +12,12 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from core.base.cache import cache_in
 from core.base.errors import InputError
 from core.runs.execute import execute
 from core.runs.parent import end_with_parent
 from core.runs.run import Run
+from core.runs.workspace import Workspace
 
 
 def main(server: int) -> None:
@@ -39,7 +41,9 @@ def _do(action: str, target: str) -> None:
         if action == "import":
             import_module(target)
         else:
-            execute(Run(Path(target)))
+            run = Run(Path(target))
+            with cache_in(Workspace.of(run).cache):
+                execute(run)
     except InputError:
         pass
     except Exception:

@@ -1,11 +1,11 @@
 """netassay dashboard."""
 
-import os
-
 from pydantic import Field
 
 from core.base.errors import InputError
+from core.runs.limits import VisitorLimits
 from dashboard.cli.command import Command, Output
+from dashboard.shared.visitors import owner_password, password
 from dashboard.shell.server.addresses import LOOPBACK
 
 
@@ -17,11 +17,14 @@ class DashboardCommand(Command):
         "and gives each visitor their own uploads and runs.",
     )
     browser: bool = Field(default=True, description="Open the dashboard in a browser.")
+    limits: VisitorLimits = VisitorLimits()
 
     def execute(self) -> Output:
-        if self.host not in LOOPBACK and not os.environ.get("NETASSAY_PASSWORD"):
+        if self.host not in LOOPBACK and not password():
             raise InputError(f"Listening on {self.host} lets other machines in. Set NETASSAY_PASSWORD first.")
+        if password() == owner_password():
+            raise InputError("NETASSAY_OWNER_PASSWORD must differ from NETASSAY_PASSWORD, or everybody is the owner.")
         from dashboard.shell.server.launch import serve
 
-        serve(self.host, self.port, self.browser)
+        serve(self.host, self.port, self.browser, self.limits)
         return Output("")

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -11,6 +12,7 @@ from core.data.options import DataOptions
 from core.data.reading import UNSETTLED
 from core.ownership.config import ANSWER_SUFFIXES, FEWEST_EXAMPLES, LabConfig, OwnershipConfig, SplitConfig
 from core.ownership.request import OwnershipRequest, TheftLabRequest
+from dashboard.shared.session import outside_the_server
 from dashboard.shared.widgets.data_choice import ChosenSource
 from dashboard.shared.widgets.data_picker import choose_data, pick_data, read_chosen
 from dashboard.shared.widgets.file_picker import pick_file
@@ -110,7 +112,7 @@ def split_form(form: Form) -> None:
     from core.ownership.exports import advice, split_into_files
 
     with st.spinner("Splitting"):
-        split, files = split_into_files(source, options, config)
+        split, files = outside_the_server(partial(split_into_files, source, options, config))
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as zipped:
         for name, content in files.items():

@@ -8,6 +8,7 @@ from typing import Any
 from core.base.settings import Settings
 from core.runs.request import Request
 from dashboard.shared.options import Option, options_of, per_model_option
+from dashboard.shared.server_paths import without_server_paths
 
 
 def command_line(request: Request) -> str:
@@ -22,7 +23,7 @@ def command_line(request: Request) -> str:
         for model, own in per_model.value_in(request).items():
             flags += [*_with_value(per_model, model), *_flags(own)]
     words = [*flags, "--", *arguments] if any(word.startswith("-") for word in arguments) else arguments + flags
-    return shlex.join(["netassay", request.command, *words])
+    return shlex.join(["netassay", request.command, *map(without_server_paths, words)])
 
 
 def _flags(settings: Settings) -> list[str]:

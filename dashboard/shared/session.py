@@ -1,13 +1,21 @@
 """What belongs to the visitor whose page is being drawn, and what all visitors share."""
 
+import math
+from collections.abc import Callable
 from functools import cache
+from typing import TYPE_CHECKING, TypeVar
 
 import streamlit as st
 
-from core.base.files import home
+from core.runs.limits import VisitorLimits
 from core.runs.queue import JobQueue
 from core.runs.workspace import Workspace
-from dashboard.shared.visitors import password, visitor
+from dashboard.shared.visitors import OWNER, Visitor, keep_signed_in, password, signed_in
+
+if TYPE_CHECKING:
+    from core.runs.helpers import HelperPool
+
+T = TypeVar("T")
 
 PRELOAD = (
     "core.robustness.api",
@@ -17,15 +25,43 @@ PRELOAD = (
     "core.ownership.api",
     "core.augmentation.api",
 )
+_HELPER_PRELOAD = ("dashboard.shared.previews", "core.models.card", "core.models.pairing")
+_HELPER_SECONDS = 120
+_HELPER_BYTES = 4e9
+"""What a visitor's preview may take. Round numbers: room for PyTorch, a large model and a large table."""
+
+_limits = VisitorLimits()
+
+
+def limit_visitors(limits: VisitorLimits) -> None:
+    """Call it before the first page is drawn."""
+    global _limits
+    _limits = limits
+
+
+def visitor_limits() -> VisitorLimits:
+    return _limits
+
+
+def visitor() -> Visitor:
+    """Whose page this is. A tab that is still open after a sign-out gets no further."""
+    if not password():
+        return OWNER
+    found = signed_in(st.context.cookies)
+    if found is None:
+        st.html('<p class="problem" role="alert">You are signed out. <a href="">Sign in again</a></p>')
+        st.stop()
+    keep_signed_in(st.context.cookies)
+    # A tab that reconnects keeps its session, and somebody else may have signed in meanwhile.
+    if st.session_state.setdefault("visitor", found.id) != found.id:
+        st.session_state.clear()
+        st.rerun()
+    return found
 
 
 def workspace() -> Workspace:
-    if not password():
-        return Workspace(home())
-    name = visitor(st.context.cookies)
-    if name is None:
-        st.stop()
-    return Workspace(home() / "visitors" / name)
+    who = visitor()
+    return Workspace(who.folder, None if who.is_owner else _limits.disk_bytes)
 
 
 def may_trust() -> bool:
@@ -33,6 +69,20 @@ def may_trust() -> bool:
     return not password()
 
 
+def outside_the_server(work: Callable[[], T]) -> T:
+    """`work()` in a helper process: for whatever reads a user's file. It and its answer must pickle."""
+    if visitor().is_owner:
+        return helper_pool().call(work, workspace(), most_seconds=math.inf, most_bytes=math.inf)
+    return helper_pool().call(work, workspace(), most_seconds=_HELPER_SECONDS, most_bytes=_HELPER_BYTES)
+
+
 @cache
 def job_queue() -> JobQueue:
-    return JobQueue(PRELOAD)
+    return JobQueue(PRELOAD, _limits)
+
+
+@cache
+def helper_pool() -> "HelperPool":
+    from core.runs.helpers import HelperPool
+
+    return HelperPool(_HELPER_PRELOAD)

@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Any
 
+from dashboard.shared.server_paths import without_server_paths
+
 if TYPE_CHECKING:
     from core.runs.run import Status
 
@@ -26,4 +28,4 @@ def cell(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, list | tuple):
         return ", ".join(map(cell, value))
-    return f"{value:.4g}" if isinstance(value, float) and abs(value) < 1e4 else str(value)
+    return f"{value:.4g}" if isinstance(value, float) and abs(value) < 1e4 else without_server_paths(str(value))

@@ -66,7 +66,7 @@ def _delete(runs: list[Run]) -> None:
             if run.status().active:
                 problem(f"{run.title} is running from the command line. Stop it there first.")
                 return
-            run.delete()
+            workspace().delete(run)
         st.rerun()
 
 

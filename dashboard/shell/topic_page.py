@@ -109,7 +109,7 @@ def _form_switch(topic: Topic, draft: Draft | None, shown: Run | None) -> None:
             _open_form(topic, None if gives_way else shown)
 
     # Like the list of runs, it is a new widget whenever the page changes it.
-    key = f"{topic.name}.form.{draft.token if draft else shown}"
+    key = f"{topic.name}.form.{draft.token if draft else shown and shown.id}"
     st.toggle("New run", bool(draft), key, "Pick or upload your own model or data, and run it.", switch)
 
 

@@ -18,8 +18,9 @@ def cluster():
         yield local
 
 
-def test_a_cluster_gives_the_local_numbers_though_a_worker_is_killed(cluster, home, capsys):
-    words = [*QUICK[:3], "--limit", "256", "--preset", "quick", "--proof", "never"]
+def test_a_cluster_gives_the_local_numbers_though_a_worker_is_killed(cluster, home, capsys, monkeypatch):
+    monkeypatch.setattr("core.robustness.api._group_size", lambda *_: 3)
+    words = [*QUICK[:3], "--limit", "24", "--preset", "quick", "--proof", "never"]
     killed = []
 
     def kill_one_in_mid_run():

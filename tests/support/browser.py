@@ -42,14 +42,12 @@ class Server:
 
 @contextmanager
 def serving(home, command=(sys.executable, "-m", "dashboard.cli.main"), cwd=None, **environment):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     environment = {**os.environ, "NETASSAY_HOME": str(home), **environment}
     process = subprocess.Popen([*command, "--port", str(port), "--no-browser"], env=environment, cwd=cwd)
     try:
         deadline = time.monotonic() + PATIENCE_MS / 1000
-        while not _listens(port):
+        while not listens(port):
             assert process.poll() is None and time.monotonic() < deadline, "the server did not start"
             time.sleep(0.02)
         yield Server(process, port, Path(home))
@@ -58,7 +56,13 @@ def serving(home, command=(sys.executable, "-m", "dashboard.cli.main"), cwd=None
         process.wait(30)
 
 
-def _listens(port):
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
@@ -66,8 +70,8 @@ def _listens(port):
 class Visitor:
     """One browser profile. `page` is Playwright's, and `errors` collects what the console complained of."""
 
-    def __init__(self, browser, url, theme="light", height=720):
-        context = browser.new_context(viewport={"width": 1280, "height": height}, color_scheme=theme)
+    def __init__(self, browser, url, theme="light", height=720, **options):
+        context = browser.new_context(viewport={"width": 1280, "height": height}, color_scheme=theme, **options)
         context.set_default_timeout(PATIENCE_MS)
         self.url, self.page, self.errors = url, context.new_page(), []
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))

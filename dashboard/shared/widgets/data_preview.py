@@ -1,7 +1,6 @@
 """How the chosen data were read, and the controls that change it."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,12 +17,12 @@ from core.data.images.masks import IGNORE
 from core.data.needs import Needs
 from core.data.options import AS_FOUND, KIND_FIELDS, NO_LABEL, DataOptions, SourceOptions
 from core.data.reading import Reading
-from core.data.sources import find, has_parts, is_table
-from core.data.summary import Summary, column_names, summarise
+from core.data.summary import Summary, column_names
 from core.data.together import Input
 from dashboard.shared.charts import gallery
 from dashboard.shared.colours import PALETTE
-from dashboard.shared.session import workspace
+from dashboard.shared.previews import form_of, read_summaries
+from dashboard.shared.session import outside_the_server, workspace
 from dashboard.shared.widgets import sources
 from dashboard.shared.widgets.data_choice import ChosenSource
 from dashboard.shared.widgets.figures import plot
@@ -74,27 +73,14 @@ def _read(
 ) -> dict[ChosenSource, Summary]:
     """A fault is shown beside the first source with which the reading fails."""
     try:
-        return dict(zip(inputs, _ask(_summaries, tuple(inputs.values()), needs, readings), strict=True))
+        return dict(zip(inputs, _ask(read_summaries, tuple(inputs.values()), needs, readings), strict=True))
     except InputError:
         for count, one in enumerate(inputs, 1):
             with form.checking(one.name):
-                _ask(_summaries, tuple(inputs.values())[:count], needs, readings)
+                _ask(read_summaries, tuple(inputs.values())[:count], needs, readings)
                 continue
             break
     return {}
-
-
-def _summaries(inputs: tuple[Input, ...], needs: Needs, readings: tuple[Reading, ...]) -> list[Summary]:
-    for reading in readings[:-1]:
-        with suppress(InputError):
-            return summarise(inputs, needs, reading, quick=True)
-    return summarise(inputs, needs, readings[-1], quick=True)
-
-
-def _form(source: str, encoding: str | None) -> tuple[bool, bool]:
-    """Whether a source is a table, and whether it has parts."""
-    found = find(source, DataOptions(encoding=encoding))
-    return is_table(found), has_parts(found)
 
 
 def _ask(question: Callable[..., T], *arguments: Any) -> T:
@@ -108,7 +94,7 @@ def _ask(question: Callable[..., T], *arguments: Any) -> T:
 def _outcome(key: str, _work: Callable[[], Any]) -> Any:
     """Refusals are cached too. Uploads never change under their name, but a file from the command line can."""
     try:
-        return _work()
+        return outside_the_server(_work)
     except InputError as error:
         return InputError(str(error))
 
@@ -123,7 +109,7 @@ def _own_controls(form: Form, one: ChosenSource, first: ChosenSource) -> DataOpt
             st.caption("What is left automatic here follows the first source.")
         try:
             encoding = form.draft.entries.get(f"{one.name}.{one.source}.encoding", one.opened_options.encoding)
-            table, parts = _ask(_form, one.source, encoding or None)
+            table, parts = _ask(form_of, one.source, encoding or None)
             names = [*_FILE_FORMAT] if table else [*_IMAGE_FORMAT, "encoding"]
         except InputError:
             # Such as images whose index has an unclear encoding. The preview reports it.
@@ -142,7 +128,7 @@ def _joint_controls(
         return AS_FOUND
     inner = form.nested(DataOptions, f"{first.name}.{first.source}.joint", first.opened_options)
     with first.fold:
-        if _ask(_form, first.source, inputs[first].options.encoding)[0]:
+        if _ask(form_of, first.source, inputs[first].options.encoding)[0]:
             found = [_ask(column_names, one.source, one.options, reading) for one in inputs.values()]
             columns = {name: name for names in found for name in names}
             special: dict[str, Any] = {

@@ -13,6 +13,7 @@ import streamlit as st
 
 from core.runs.request import Request
 from core.runs.run import Run
+from dashboard.shared.server_paths import key_without_server_paths
 from dashboard.shared.session import workspace
 from dashboard.shared.widgets.runs import submit
 
@@ -46,7 +47,7 @@ class Draft:
                 self.started, self.started_at = submit(request), monotonic()
 
     def key(self, name: str) -> str:
-        return f"{self.token}.{name}"
+        return f"{self.token}.{key_without_server_paths(name)}"
 
     def pinned(self, name: str, value: T) -> T:
         """The first value that was given under this name. For a default that must not move under its control."""

@@ -1,6 +1,6 @@
-"""The card of a chosen model. PyTorch is imported only when one is drawn."""
+"""The card of a chosen model."""
 
-import math
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +9,7 @@ import streamlit as st
 from core.data.options import DataOptions
 from core.models.options import ModelOptions
 from dashboard.shared.remedies import MODEL_FOLD
+from dashboard.shared.session import outside_the_server
 from dashboard.shared.widgets.text import notes, plain, problem, showing_errors
 
 if TYPE_CHECKING:
@@ -16,9 +17,6 @@ if TYPE_CHECKING:
 
 ChosenData = tuple[str, DataOptions]
 
-_MOST_VALUES = 2**25
-"""Enough for the whole test sets of MNIST and CIFAR."""
-_PATIENCE_SECONDS = 3
 _THUMBNAIL = 72
 
 
@@ -51,10 +49,9 @@ def class_names(source: str, options: ModelOptions, data: ChosenData) -> tuple[s
 
 @st.cache_data(max_entries=32, show_spinner="Reading the model")
 def _class_names(source: str, options: str, data: str, data_options: str) -> tuple[str, ...]:
-    from core.models.pairing import load_pair
+    from dashboard.shared.previews import read_class_names
 
-    parsed = ModelOptions.model_validate_json(options), DataOptions.model_validate_json(data_options)
-    return load_pair(source, data, *parsed, part="test", limit=1)[0].class_names
+    return outside_the_server(partial(read_class_names, source, options, data, data_options))
 
 
 def _show_predictions(card: "ModelCard", images: np.ndarray | None) -> None:
@@ -74,17 +71,6 @@ def _show_predictions(card: "ModelCard", images: np.ndarray | None) -> None:
 
 @st.cache_data(max_entries=32, show_spinner="Reading the model")
 def _card(source: str, options_json: str, data: tuple[str, str] | None) -> "tuple[ModelCard, np.ndarray | None]":
-    """The card, and the images (N, H, W, C) of its predictions."""
-    from core.models.card import model_card
-    from core.models.load import load_model
-    from core.models.pairing import load_pair, match_data, read_for
+    from dashboard.shared.previews import read_card
 
-    options = ModelOptions.model_validate_json(options_json)
-    if data is None:
-        return model_card(load_model(source, options)), None
-    data_options = DataOptions.model_validate_json(data[1])
-    model, _ = load_pair(source, data[0], options, data_options, part="test", limit=1)
-    examples = read_for(model, data[0], data_options, "test", _MOST_VALUES // math.prod(model.input_shape))
-    card = model_card(model, match_data(model, examples), _PATIENCE_SECONDS)
-    shown = examples.take(slice(len(card.predictions)))
-    return card, shown.tensor().permute(0, 2, 3, 1).numpy() if shown.is_images and shown.shape[0] in (1, 3) else None
+    return outside_the_server(partial(read_card, source, options_json, data))

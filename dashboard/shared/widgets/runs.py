@@ -11,7 +11,7 @@ from core.base.result import Result
 from core.runs.request import Request
 from core.runs.run import Run
 from dashboard.shared.charts import chart, label
-from dashboard.shared.session import job_queue, workspace
+from dashboard.shared.session import job_queue, visitor, workspace
 from dashboard.shared.widgets.figures import plot
 from dashboard.shared.widgets.text import plain, problem
 from dashboard.shared.wording import progress_line
@@ -72,11 +72,13 @@ def _resume(run: Run) -> None:
 
 @st.fragment(run_every=0.8)
 def _watch(run: Run) -> None:
+    # Watching a run keeps its visitor signed in.
+    visitor()
     status, ahead = run.status(), job_queue().ahead_of(run)
     if not status.active:
         st.rerun()
     waiting = f"Waiting: number {ahead} in the queue" if ahead else "Starting"
-    text = waiting if status.state == "queued" else progress_line(status)
+    text = ". ".join(filter(None, [waiting, status.message])) if status.state == "queued" else progress_line(status)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(status.fraction, plain(f"{run.title}. {text}"))
         # A run started from the command line is stopped there.

@@ -8,6 +8,7 @@ import streamlit as st
 
 from core.base.files import SAMPLE_PREFIX
 from core.base.settings import Settings
+from dashboard.shared.server_paths import without_server_paths
 from dashboard.shared.widgets.form import Form
 
 Role = Literal["model", "data"]
@@ -41,7 +42,7 @@ def also_listing(titles: Mapping[str, str], sources: Iterable[str]) -> dict[str,
         if source.startswith(SAMPLE_PREFIX):
             further[source] = f"Sample: {source.removeprefix(SAMPLE_PREFIX)}"
         elif is_own(source) and Path(source).exists():
-            further[source] = f"{Path(source).name}, in {Path(source).parent}"
+            further[source] = without_server_paths(f"{Path(source).name}, in {Path(source).parent}")
     return {source: title for source, title in further.items() if source not in titles} | dict(titles)
 
 

@@ -10,14 +10,16 @@ from pydantic import ValidationError
 
 from core.base.errors import InputError
 from dashboard.shared.remedies import explain_on_page, naming_controls
+from dashboard.shared.server_paths import without_server_paths
 
 _JOINER = "\u2060"
 
 
 def plain(text: object) -> str:
     """For labels, captions and help: text that Markdown leaves as it is. Not needed in select boxes or tables."""
+    shown = without_server_paths(str(text))
     # Links, icons and emoji are found after escapes are resolved, so an invisible character breaks them up.
-    unlinked = re.sub(r"(?<=:)(?=[^\s\d])|(?<=@)|(?<=www)(?=\.)", _JOINER, " ".join(str(text).split()), flags=re.I)
+    unlinked = re.sub(r"(?<=:)(?=[^\s\d])|(?<=@)|(?<=www)(?=\.)", _JOINER, " ".join(shown.split()), flags=re.I)
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", unlinked)
 
 
@@ -45,4 +47,4 @@ def showing_errors(command: str = "") -> Iterator[None]:
 
 
 def _worded(text: str, command: str) -> str:
-    return html.escape(naming_controls(text, command))
+    return html.escape(naming_controls(without_server_paths(text), command))

@@ -1,5 +1,6 @@
 """Starting Streamlit with safe settings."""
 
+import math
 import os
 import webbrowser
 from collections.abc import AsyncIterator
@@ -14,11 +15,14 @@ import streamlit as st
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
+from core.runs.limits import VisitorLimits
 from dashboard.shared.colours import STREAMLIT_THEME
-from dashboard.shared.session import job_queue
-from dashboard.shared.visitors import password
+from dashboard.shared.session import job_queue, limit_visitors
+from dashboard.shared.visitors import owner_password, password
 from dashboard.shell.server.addresses import LOOPBACK
+from dashboard.shell.server.downloads import OwnDownloads
 from dashboard.shell.server.gate import Gate
+from dashboard.shell.server.same_origin import SameOrigin
 
 MAX_UPLOAD_MB = 2048
 
@@ -42,18 +46,24 @@ _SETTINGS = {
 }
 
 
-def serve(host: str, port: int | None, open_browser: bool) -> None:
+def serve(host: str, port: int | None, open_browser: bool, limits: VisitorLimits) -> None:
     settings: dict[str, Any] = {**_SETTINGS, "server.address": host, **({"server.port": port} if port else {})}
-    middleware = [Middleware(Gate)] if password() else []
-    if host in LOOPBACK:
+    limit_visitors(limits)
+    if password():
+        # Any name will do for the host, such as a proxy's: a page under a name of its own has no cookie.
+        middleware = [Middleware(SameOrigin), Middleware(Gate), Middleware(OwnDownloads)]
+        settings["server.maxUploadSize"] = min(MAX_UPLOAD_MB, math.ceil(limits.disk_bytes / 2**20))
+    else:
         # Streamlit's own check of the Host header covers its WebSocket alone.
-        middleware.insert(0, Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK))
+        middleware = [Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK), Middleware(SameOrigin)]
 
     @asynccontextmanager
     async def lifespan(_: st.App) -> AsyncIterator[None]:
         queue = job_queue()
         address = f"http://{host}:{st.get_option('server.port')}"
         print(f"netassay is at {address} (Ctrl-C stops it)", flush=True)
+        if password() and not os.environ.get("NETASSAY_OWNER_PASSWORD"):
+            print(f"To sign in as its owner until it stops, give the password {owner_password()}", flush=True)
         if open_browser and (os.name == "nt" or os.uname().sysname == "Darwin" or _has_screen()):
             Timer(0.2, webbrowser.open, [address]).start()
         try:
