@@ -13,6 +13,7 @@ from core.data.limits import count
 from core.data.parts import IN_ORDER
 from core.runs.run import Run
 from dashboard.checks import cards, charts
+from dashboard.shared.session import later_outside_the_server
 from dashboard.shared.widgets.figures import exhibit, tabs
 from dashboard.shared.widgets.runs import own_copy, result_of
 
@@ -46,7 +47,8 @@ def _downloads(result: CheckResult, run: Run) -> None:
         if result.unit == "row":
             for part in (IN_ORDER[number] for number in np.unique(result.parts[~result.left_out])):
                 name = "-".join(filter(None, ["corrected", part]))
-                button(f"Corrected {part or 'table'}", partial(corrected_table, index, part), f"{name}.csv")
+                table = later_outside_the_server(partial(corrected_table, index, part))
+                button(f"Corrected {part or 'table'}", table, f"{name}.csv")
         st.caption(
             f"With the suggestions accepted below, it changes {count(relabelled, 'label')} "
             f"and leaves out {count(int(result.left_out.sum()), result.unit)}."

@@ -1,7 +1,7 @@
 """From a fooled photograph to CLEVER, proofs, a defence and masked gradients."""
 
 import json
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
@@ -10,8 +10,6 @@ import streamlit as st
 
 from core.base.files import SAMPLES
 from core.base.norms import NORM_NAMES, NORMS, Norm
-from core.data.images.levels import as_bytes
-from core.data.load import load_data
 from core.robustness.clever.score import Estimate, estimate
 from core.robustness.config import RobustnessConfig
 from core.robustness.result import RobustnessResult
@@ -22,6 +20,8 @@ from dashboard.robustness import toy_defence, toy_photograph
 from dashboard.robustness.input_charts import maxima_figure, quantile_exhibit
 from dashboard.robustness.toy import Plane
 from dashboard.shared.glossary import explained
+from dashboard.shared.previews import read_photograph
+from dashboard.shared.session import outside_the_server
 from dashboard.shared.widgets.figures import plot
 from dashboard.shared.widgets.lessons import kept, lesson_tabs
 from dashboard.shared.widgets.text import finding, plain, showing_errors
@@ -89,7 +89,7 @@ def _own_photograph() -> np.ndarray | None:
 
 @st.cache_data(max_entries=64, show_spinner="Reading the photograph")
 def _read_photograph(path: Path) -> np.ndarray:
-    return as_bytes(load_data(path, shape=toy_photograph.model().input_shape, crop=1.0, limit=1).x[0])
+    return outside_the_server(partial(read_photograph, path, toy_photograph.model().input_shape))
 
 
 @st.cache_data(max_entries=256, show_spinner=False)

@@ -2,11 +2,14 @@
 
 import math
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from core.base.errors import InputError
+from core.data.images.levels import as_bytes
+from core.data.load import load_data
 from core.data.needs import Needs
 from core.data.options import DataOptions
 from core.data.reading import Reading
@@ -34,6 +37,11 @@ def form_of(source: str, encoding: str | None) -> tuple[bool, bool]:
     """Whether a source is a table, and whether it has parts."""
     found = find(source, DataOptions(encoding=encoding))
     return is_table(found), has_parts(found)
+
+
+def read_photograph(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """Its middle, as bytes (C, H, W)."""
+    return as_bytes(load_data(path, shape=shape, crop=1.0, limit=1).x[0])
 
 
 def read_card(source: str, options_json: str, data: tuple[str, str] | None) -> "tuple[ModelCard, np.ndarray | None]":

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
 import streamlit as st
@@ -24,6 +24,7 @@ PRELOAD = (
     "core.anomaly.api",
     "core.ownership.api",
     "core.augmentation.api",
+    "core.checks.api",
 )
 _HELPER_PRELOAD = ("dashboard.shared.previews", "core.models.card", "core.models.pairing")
 _HELPER_SECONDS = 120
@@ -49,7 +50,8 @@ def visitor() -> Visitor:
         return OWNER
     found = signed_in(st.context.cookies)
     if found is None:
-        st.html('<p class="problem" role="alert">You are signed out. <a href="">Sign in again</a></p>')
+        again = '<a href="" style="color: inherit">Sign in again</a>'
+        st.html(f'<p class="problem" role="alert">You are signed out. {again}</p>')
         st.stop()
     keep_signed_in(st.context.cookies)
     # A tab that reconnects keeps its session, and somebody else may have signed in meanwhile.
@@ -71,9 +73,13 @@ def may_trust() -> bool:
 
 def outside_the_server(work: Callable[[], T]) -> T:
     """`work()` in a helper process: for whatever reads a user's file. It and its answer must pickle."""
-    if visitor().is_owner:
-        return helper_pool().call(work, workspace(), most_seconds=math.inf, most_bytes=math.inf)
-    return helper_pool().call(work, workspace(), most_seconds=_HELPER_SECONDS, most_bytes=_HELPER_BYTES)
+    return later_outside_the_server(work)()
+
+
+def later_outside_the_server(work: Callable[[], T]) -> Callable[[], T]:
+    """The same for a download button, which makes its file after the page is drawn, with no visitor at hand."""
+    seconds, size = (math.inf, math.inf) if visitor().is_owner else (_HELPER_SECONDS, _HELPER_BYTES)
+    return partial(helper_pool().call, work, workspace(), most_seconds=seconds, most_bytes=size)
 
 
 @cache

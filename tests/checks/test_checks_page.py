@@ -6,6 +6,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from core.runs.run import SAMPLE_RUNS
+from tests.support.command import as_json
 
 
 def test_upload_review_download_and_use(visitor, untidy, tmp_path):
@@ -32,3 +33,14 @@ def test_reviewing_the_sample_changes_a_copy(visitor):
     assert "changes 0 labels" in visitor.text
     assert "sample" not in visitor.page.url
     assert (SAMPLE_RUNS / "check/result.safetensors").read_bytes() == before
+
+
+def test_a_corrected_table_is_downloaded(visitor, server, tmp_path, capsys, monkeypatch):
+    rows = pd.DataFrame({"size": [*range(30), *range(100, 130)], "label": ["small"] * 30 + ["large"] * 30})
+    rows.assign(size=rows["size"] + 0.5, label=rows.label.mask(rows.index == 7, "large")).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    monkeypatch.setenv("NETASSAY_HOME", str(server.home))
+    run = as_json(capsys, "check", tmp_path / "t.csv")["run"]
+    corrected = pd.read_csv(visitor.open(f"checks?run={run}").download("Corrected table"))
+    assert corrected.label.tolist() == rows.label.tolist()

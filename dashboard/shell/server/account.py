@@ -14,4 +14,4 @@ def show_account() -> None:
     if own.most_bytes:
         st.caption(f"Disk: {folder_bytes(own.folder) / 1e6:,.0f} of {own.most_bytes / 1e6:,g} MB")
     # Streamlit's own links would open a new tab, and leave this one showing the visitor's files.
-    st.html(f'<a href="{SIGN_OUT}">Sign out</a>')
+    st.html(f'<a href="{SIGN_OUT}" style="color: inherit">Sign out</a>')
