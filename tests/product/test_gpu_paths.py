@@ -28,6 +28,8 @@ PATHS = {
     "a pretrained teacher": "augment {images} --epochs 1 --width 4 --arms best --repeats 1 --encoder {encoder}",
     "a head on an encoder": "augment {images} --arms best --repeats 1 --network pretrained --encoder {encoder}",
     "hardening": "augment {images} --from {images_model} --harden 8/255 --damage --epochs 1",
+    "theft lab": "theft-lab --private {rows} --public {other_rows} --other {further_rows} --epochs 3 --independents 1",
+    "checking photographs": "check {images} --features pretrained --encoder {encoder}",
     "model card": f"model {CNN} --limit 8",
 }
 """Commands. A name in braces is one of `files`."""
@@ -37,7 +39,7 @@ PATHS = {
 def files(tmp_path_factory, tiny_encoder):
     folder, random = tmp_path_factory.mktemp("gpu"), np.random.default_rng(0)
     y = np.arange(60) % 3
-    for name in ("rows", "other_rows"):
+    for name in ("rows", "other_rows", "further_rows"):
         frame = pd.DataFrame((random.normal(size=(60, 3)) + 2 * np.eye(3)[y]).round(3), columns=list("abc"))
         frame.assign(c=(4 * frame.c).round(), label=y).to_csv(folder / f"{name}.csv", index=False)
     for name in ("images", "other_images"):

@@ -150,3 +150,17 @@ def test_a_run_resumed_on_the_other_device_has_each_input_once(home, capsys, mon
         resumed = as_json(capsys, "resume", Workspace(home).runs()[0].id)
     assert (resumed["device"], groups) == (NAME, [2, 2, 3, 2])
     assert len({item["position"] for item in resumed["inputs"]}) == len(resumed["inputs"]) == 5
+
+
+def test_photographs_go_through_a_model_together_and_fewer_at_a_time_where_memory_is_short():
+    sizes = []
+    network = torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten())
+    network.register_forward_hook(lambda module, given, answer: sizes.append(len(answer)))
+    model, x = core.Classifier(network, (3, 224, 224), list("abc")), torch.rand(20, 3, 224, 224)
+    expected = model.logits(x)
+    assert sizes == [8, 8, 4]
+    for fitting, passes in ((20, [20]), (15, [13, 7])):
+        sizes.clear()
+        with pretend_gpu(most_values=fitting * x[0].numel()):
+            torch.testing.assert_close(model.replace().cuda().logits(x), expected)
+        assert sizes == passes
