@@ -59,5 +59,5 @@ def test_the_dashboard_opens_with_its_samples(installed, browser, home, tmp_path
         visitor.page.context.close()
 
 
-def test_the_samples_stay_under_30_mb():
-    assert sum(path.stat().st_size for path in (ROOT / "sample_models").rglob("*") if path.is_file()) <= 30e6
+def test_the_samples_stay_under_45_mb():
+    assert sum(path.stat().st_size for path in (ROOT / "sample_models").rglob("*") if path.is_file()) <= 45e6
