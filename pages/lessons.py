@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from dashboard.robustness.topic import ROBUSTNESS
 from dashboard.shared.glossary import GLOSSARY, explained
 from dashboard.shell.topics import TOPICS
 
@@ -10,7 +11,7 @@ topics = {topic.title: topic for topic in TOPICS}
 chosen = st.segmented_control(
     "Lesson",
     [*topics, "Glossary"],
-    default=TOPICS[0].title,
+    default=ROBUSTNESS.title,
     required=True,
     key="lesson",
     bind="query-params",

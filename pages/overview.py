@@ -2,13 +2,16 @@
 
 import streamlit as st
 
-from dashboard.shell.overview import answer_card
+from dashboard.shell.overview import answer_card, audit_card
 from dashboard.shell.topics import TOPICS
 
 st.title("Questions about a neural network and its data", anchor=False)
 st.caption("Each answer below is a real saved result on sample data. Open its evidence, or ask about your own.")
-for start in range(0, len(TOPICS), 2):
-    row = TOPICS[start : start + 2]
+audit, *questions = TOPICS
+with st.container(border=True):
+    audit_card(audit)
+for start in range(0, len(questions), 2):
+    row = questions[start : start + 2]
     for topic, column in zip(row, st.columns(len(row), border=True), strict=True):
         with column:
             answer_card(topic)

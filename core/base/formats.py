@@ -9,8 +9,16 @@ from safetensors import SafetensorError
 
 from core.base.errors import InputError
 
-Stored = Literal["run", "model", "detector", "transform", "seal", "index"]
-FORMATS: dict[Stored, int] = {"run": 3, "model": 3, "detector": 3, "transform": 1, "seal": 2, "index": 1}
+Stored = Literal["run", "model", "detector", "transform", "seal", "index", "scorecard"]
+FORMATS: dict[Stored, int] = {
+    "run": 3,
+    "model": 3,
+    "detector": 3,
+    "transform": 1,
+    "seal": 2,
+    "index": 1,
+    "scorecard": 1,
+}
 """What this version writes. It opens these and all earlier ones. docs/architecture.md says what each added."""
 
 

@@ -13,6 +13,7 @@ class Progress:
 
     on_step: Callable[[float, str], None] = lambda fraction, message: None
     on_point: Callable[[str, float], None] = lambda curve, value: None
+    on_part: Callable[[str, str], None] = lambda part, text: None
     start: float = 0.0
     end: float = 1.0
     message: str = ""
@@ -27,6 +28,10 @@ class Progress:
     def point(self, curve: str, value: float) -> None:
         """Extend a live curve, such as a loss, by one value."""
         self.on_point(curve, value)
+
+    def announce(self, part: str, text: str) -> None:
+        """Show what a part of the work has found, in place of anything that it announced before."""
+        self.on_part(part, text)
 
     def _overall(self, fraction: float) -> float:
         return self.start + (self.end - self.start) * min(max(fraction, 0.0), 1.0)

@@ -31,6 +31,14 @@ class Result(Record):
         """The rows of a small table to print under the finding, in the terminal and in reports."""
         return []
 
+    def account(self) -> list[str]:
+        """The lines that the command prints above that table."""
+        return [self.finding, *self.notes]
+
+    def unmet(self) -> list[str]:
+        """What the user required of the result and did not get, in words. Any makes the command exit with 3."""
+        return []
+
 
 def fingerprint(*arrays: np.ndarray | None) -> str:
     """A SHA-256 of the arrays' types, shapes and values."""

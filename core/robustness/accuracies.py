@@ -1,7 +1,5 @@
 """Accuracy under attack at a budget, and under everyday damage."""
 
-import numpy as np
-
 from core.base.records import Array, Record
 
 
@@ -39,11 +37,3 @@ class DamageScore(Record):
     held: Array
     """(N,) whether each input is still answered rightly."""
     example: Example
-
-
-def share_interval(held: np.ndarray) -> tuple[float, float]:
-    """A 95% interval for the share that (N,) booleans were drawn from, by Wilson's (1927) formula."""
-    count, share, z = len(held), float(held.mean()), 1.96
-    middle = (share + z**2 / (2 * count)) / (1 + z**2 / count)
-    half = z * (share * (1 - share) / count + z**2 / (4 * count**2)) ** 0.5 / (1 + z**2 / count)
-    return max(0.0, min(share, middle - half)), min(1.0, max(share, middle + half))

@@ -13,9 +13,10 @@ from core.base.progress import Progress
 from core.base.records import Array, Record
 from core.base.result import timed
 from core.base.seeds import derive
+from core.base.shares import share_interval
 from core.data.dataset import Dataset
 from core.data.images.levels import as_bytes
-from core.robustness.accuracies import BudgetScore, Example, share_interval
+from core.robustness.accuracies import BudgetScore, Example
 from core.robustness.context import ScoringContext
 from core.robustness.pieces import Models, input_name
 from core.robustness.proof import proved_within

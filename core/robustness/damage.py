@@ -10,9 +10,10 @@ from core.base.progress import Progress
 from core.base.records import Array, Record
 from core.base.result import timed
 from core.base.seeds import make_generator
+from core.base.shares import share_interval
 from core.data.dataset import Dataset
 from core.data.images.levels import as_bytes
-from core.robustness.accuracies import DamageScore, Example, share_interval
+from core.robustness.accuracies import DamageScore, Example
 from core.robustness.context import ScoringContext
 from core.robustness.pieces import Models, input_name
 from core.training.damage import DAMAGES

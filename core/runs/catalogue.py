@@ -9,6 +9,7 @@ class Entry(NamedTuple):
 
 
 ANALYSES = {
+    "audit": Entry("core.audit.request:AuditRequest", "Is this model sound? All the checks, graded"),
     "robustness": Entry("core.robustness.request:RobustnessRequest", "How large a change fools this model?"),
     "ownership": Entry("core.ownership.request:OwnershipRequest", "Was that model built from my data?"),
     "theft-lab": Entry("core.ownership.request:TheftLabRequest", "Build stolen and independent models to test on"),

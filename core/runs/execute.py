@@ -26,6 +26,8 @@ class _Reporter:
     def __init__(self, run: Run, watch: Callable[[Status], None]) -> None:
         self.run, self.watch = run, watch
         self.curves: dict[str, list[float]] = {}
+        self.parts: dict[str, str] = {}
+        self.last = Status(state="running")
         self.reported = -_REPORT_EVERY
         self.first: tuple[float, float] | None = None
 
@@ -40,7 +42,14 @@ class _Reporter:
         start, before = self.first or (now, fraction)
         known = now - start > 1 and fraction > before
         left = (now - start) * (1 - fraction) / (fraction - before) if known else None
-        status = Status(state="running", message=message, fraction=fraction, seconds_left=left, curves=self.curves)
+        self._report(Status(state="running", message=message, fraction=fraction, seconds_left=left, curves=self.curves))
+
+    def announce(self, part: str, text: str) -> None:
+        self.parts[part] = text
+        self._report(self.last)
+
+    def _report(self, status: Status) -> None:
+        self.last = status = status.model_copy(update={"parts": dict(self.parts)})
         # On Windows a reader can hold the file for long. The next status is soon enough.
         with suppress(PermissionError):
             self.run.report(status)
@@ -78,7 +87,7 @@ def _compute(run: Run, scheduler: str | None, reporter: _Reporter) -> Result:
         write_whole(reserve, bytes(16384))
         reporter.step(0.0, "Reading the inputs")
         files.mkdir(exist_ok=True)
-        job = Job(Progress(reporter.step, reporter.point), Spread(scheduler, pieces), files)
+        job = Job(Progress(reporter.step, reporter.point, reporter.announce), Spread(scheduler, pieces), files)
         with same_inputs(run) as notes:
             result = run.request().run(job)
         result = result.model_copy(update={"notes": [*notes, *result.notes]})

@@ -41,6 +41,8 @@ class Status(BaseModel, ser_json_inf_nan="strings"):
     fraction: float = 0.0
     seconds_left: float | None = None
     curves: dict[str, list[float]] = Field(default_factory=dict)
+    parts: dict[str, str] = Field(default_factory=dict)
+    """What the parts of the work have found so far, in words."""
     owner: int = Field(default_factory=lambda: psutil.Process().pid)
     """The process that will finish the run."""
     written: float = Field(default_factory=time.time)

@@ -19,6 +19,17 @@ _MOST_CLASSES, _MOST_PAIRS = 40, 10
 
 
 def exhibits(result: CheckResult) -> Iterator[Exhibit]:
+    yield from doubted_labels(result)
+    yield problems_exhibit(result)
+    if result.counts.wrong_listed:
+        yield confusions_exhibit(result)
+    yield from copied_images(result)
+    yield from poor_images(result)
+    if result.class_names:
+        yield classes_exhibit(result)
+
+
+def doubted_labels(result: CheckResult) -> Iterator[Exhibit]:
     ranking = result.ranking()[:_SHOWN]
     if result.pictures and len(ranking):
         captions = [
@@ -30,17 +41,18 @@ def exhibits(result: CheckResult) -> Iterator[Exhibit]:
         ]
         caption = "Under each: its name, the given class → the likeliest other, and the chance that the label is wrong."
         yield Exhibit("The labels most likely to be wrong", caption, _gallery(result, ranking, captions))
-    yield problems_exhibit(result)
-    if result.counts.wrong_listed:
-        yield confusions_exhibit(result)
+
+
+def copied_images(result: CheckResult) -> Iterator[Exhibit]:
     if copies := [place for same in result.copy_sets() for place in same[:2] if place in result.pictures][:_SHOWN]:
         captions = [["spare" if result.spare[place] else "to keep"] for place in copies]
         yield Exhibit("Copies", "The first few pairs.", _gallery(result, copies, captions))
+
+
+def poor_images(result: CheckResult) -> Iterator[Exhibit]:
     if junk := [place for place in np.flatnonzero(result.junk).tolist() if place in result.pictures][:_SHOWN]:
         captions = [[", ".join(result.problems_of(place))] for place in junk]
         yield Exhibit("Images of little use", "The first few.", _gallery(result, junk, captions))
-    if result.class_names:
-        yield classes_exhibit(result)
 
 
 def problems_exhibit(result: CheckResult) -> Exhibit:

@@ -52,11 +52,12 @@ def finish(run: Run, delivery: Delivery) -> Output:
     except KeyboardInterrupt:
         print(f"To go on from here: netassay resume {run.id}", file=sys.stderr)
         raise
-    lines = [result.finding, *result.notes, f"Saved as run {run.id}."]
+    lines = [*result.account(), f"Saved as run {run.id}."]
     if run.files:
         folder = delivery.output or run.folder / "files"
         if delivery.destination:
             delivery.destination.receive(run)
         lines.append(f"Files in {folder}: {', '.join(path.name for path in run.files)}")
     files = [str(path) for path in run.files]
-    return Output("\n".join(lines), result.details(), {**result.summary(), "run": run.id, "files": files})
+    data = {**result.summary(), "run": run.id, "files": files}
+    return Output("\n".join(lines), result.details(), data, result.unmet())

@@ -14,6 +14,8 @@ class Output:
     """Printed under it, as a table."""
     data: dict[str, Any] = field(default_factory=dict)
     """Printed instead of both with --json."""
+    unmet: list[str] = field(default_factory=list)
+    """Requirements that failed. They go to standard error, and the exit status is 3."""
 
 
 class Command(Settings):

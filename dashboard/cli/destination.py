@@ -16,6 +16,7 @@ from core.runs.run import SAMPLE_RUNS, Run, runs_in
 OVERWRITE_HELP = "Replace files that are in the way, even if netassay did not write them."
 
 _FILE_NAMES = {
+    "audit": r"summary\.md|scorecard\.json",
     "robustness": r"(scores|budgets|changes|damage)(-\d)?\.csv|adversarial(-\d)?\.npz|adversarial-png(-\d)?\.zip",
     "ownership": r"queries\.zip",
     "theft-lab": r"(victim|extracted-(probabilities|labels)|fine-tuned|data-free|distilled|retrained|independent-\d+)"
@@ -69,7 +70,8 @@ def may_write(request: Request, name: str) -> bool:
         "anomaly.detector": settings.get("detector"),
         "victim.safetensors": settings.get("victim"),
     }
-    return not not_written.get(name) and bool(re.fullmatch(_FILE_NAMES.get(request.command, ""), name))
+    commands = [request.command, *(["augment", "check"] if settings.get("config", {}).get("fix") else [])]
+    return not not_written.get(name) and any(re.fullmatch(_FILE_NAMES.get(each, ""), name) for each in commands)
 
 
 def require_writable(folder: Path) -> None:

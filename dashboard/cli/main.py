@@ -28,7 +28,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exits with 0 on success, 2 on bad input, 130 on Ctrl-C, and 1 on any other failure."""
+    """Exits with 0 on success, 2 on bad input, 3 if a requirement fails, 130 on Ctrl-C, and otherwise 1."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     if words[:1] in (["-h"], ["--help"]):
         lines = [f"  {name:<12}{entry.summary}" for name, entry in COMMANDS.items()]
@@ -70,7 +70,9 @@ def _run(name: str, words: list[str]) -> int:
             raise
         print(f"netassay: {terminal.printable(explain(error))}", file=sys.stderr)
         return 2 if isinstance(error, InputError | ValidationError) else 1
-    return 0
+    for line in output.unmet:
+        print(f"netassay: {terminal.printable(line)}", file=sys.stderr)
+    return 3 if output.unmet else 0
 
 
 if __name__ == "__main__":

@@ -58,12 +58,20 @@ def _table(rows: list[dict[str, Any]]) -> str:
 
 @contextmanager
 def progress_display() -> "Iterator[Callable[[Status], None]]":
-    """One line on standard error that redraws itself or, in a log, a new line every ten seconds."""
+    """One line on standard error that redraws itself or, in a log, a new line every ten seconds.
+
+    What parts of the work have found stays above it.
+    """
     live = sys.stderr.isatty()
     logged = monotonic()
+    announced: dict[str, str] = {}
 
     def draw(status: "Status") -> None:
         nonlocal logged
+        for part, text in status.parts.items():
+            if announced.get(part) != text:
+                announced[part] = text
+                print("\r\x1b[K" * live + printable(text), file=sys.stderr, flush=True)
         line = printable(progress_line(status))
         if live:
             print(f"\r\x1b[K{line[: shutil.get_terminal_size().columns - 1]}", end="", file=sys.stderr, flush=True)

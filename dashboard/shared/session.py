@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 PRELOAD = (
     "core.robustness.api",
+    "core.audit.api",
     "scipy.stats",
     "pandas",
     "core.anomaly.api",

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from core.base.result import Result
 from core.runs.run import Run
@@ -16,6 +16,18 @@ if TYPE_CHECKING:
 PAGES = Path(__file__).parents[2] / "pages"
 
 R = TypeVar("R", bound=Result)
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """The evidence for one part of a result that has several."""
+
+    name: str
+    title: str
+    finding: str
+    notes: Sequence[str]
+    exhibits: Iterable[Exhibit]
+    rows: list[dict[str, Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +59,13 @@ class Topic(ABC, Generic[R]):
 
     def compared(self, results: Sequence[R], names: Sequence[str]) -> list[Exhibit]:
         """Charts that hold several results of one command at once, if the topic has any. `names` are the runs'."""
+        return []
+
+    def front_page(self, result: R, anchor: str) -> str:
+        """HTML for the report's first page, in place of the exhibits. Chapters have the ids `anchor`-NAME."""
+        return ""
+
+    def chapters(self, result: R) -> list[Chapter]:
         return []
 
     @abstractmethod

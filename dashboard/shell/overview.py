@@ -12,6 +12,23 @@ from dashboard.shared.widgets.text import finding, plain, showing_errors
 from dashboard.shell.topics import topic_of
 
 
+def audit_card(topic: Topic) -> None:
+    """The first thing to do, beside what it gives."""
+    run_id = f"{SAMPLE_PREFIX}{topic.commands[0]}"
+    left, right = st.columns([2, 1], gap="medium")
+    with left:
+        st.subheader(f"{topic.icon} {topic.question}", anchor=False)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if st.button("Audit my model", type="primary", icon=":material/upload:"):
+                st.switch_page(topic.page, query_params={"new": "1"})
+            st.page_link(topic.page, label="See an audit", icon=":material/query_stats:", query_params={"run": run_id})
+    with showing_errors():
+        with left:
+            finding(result_of(workspace().find(run_id)).finding)
+        with right:
+            plot(first_exhibit(run_id).figure, topic.name)
+
+
 def answer_card(topic: Topic) -> None:
     st.subheader(f"{topic.icon} {topic.question}", anchor=False)
     run_id = f"{SAMPLE_PREFIX}{topic.commands[0]}"

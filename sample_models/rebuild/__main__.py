@@ -9,7 +9,7 @@ from core.runs.execute import execute
 from core.runs.run import SAMPLE_RUNS, Run
 from sample_models.rebuild.fashion import DEBIAN_FOLDER
 
-PARTS = ["fashion", "flowers", "robustness", "ownership", "anomaly", "augmentation", "checks"]
+PARTS = ["fashion", "flowers", "robustness", "ownership", "anomaly", "augmentation", "checks", "audit"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", default=PARTS, help=f"Some of: {', '.join(PARTS)}.")

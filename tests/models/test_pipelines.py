@@ -110,7 +110,7 @@ def test_an_svm_keeps_its_own_choice_among_several_classes(tmp_path, classes):
 def test_the_attacks_examples_are_rows_that_fool_scikit_learn(people, tmp_path, kind):
     pipeline, path = by_columns(CLASSIFIERS[kind](), people, tmp_path)
     result = assess_robustness(path, tmp_path / "people.csv", RobustnessConfig(preset="quick"), limit=3)
-    assert ("no gradients" in result.finding) == (kind == "forest") and "masks" not in result.finding
+    assert ("only ask this model questions" in result.finding) == (kind == "forest") and "masks" not in result.finding
     for item in result.inputs:
         row = pd.Series(item.adversarial, result.columns)
         cells = {name: row.filter(like=f"{name}=").idxmax().partition("=")[2] for name in list(TYPES)[2:]}

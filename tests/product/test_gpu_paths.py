@@ -30,6 +30,7 @@ PATHS = {
     "hardening": "augment {images} --from {images_model} --harden 8/255 --damage --epochs 1",
     "theft lab": "theft-lab --private {rows} --public {other_rows} --other {further_rows} --epochs 3 --independents 1",
     "checking photographs": "check {images} --features pretrained --encoder {encoder}",
+    "audit": "audit {images_model} {images} --only damage,labels",
     "model card": f"model {CNN} --limit 8",
 }
 """Commands. A name in braces is one of `files`."""

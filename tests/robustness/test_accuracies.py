@@ -11,7 +11,7 @@ from torch import nn
 
 from core import Classifier, Dataset, RobustnessConfig, RobustnessResult, assess_robustness, load_data
 from core.base.norms import NORMS
-from core.robustness.accuracies import share_interval
+from core.base.shares import share_interval
 from core.training.damage import DAMAGES
 from tests.support.command import as_json
 from tests.support.models import exact_distances, linear_model

@@ -87,7 +87,7 @@ def test_inputs_that_are_wrong_or_already_the_target_stay_out_of_the_summary():
     result = assess(model, x, labels, target=str(predicted[0]))
     expected = [row for row in range(12) if row != 1 and predicted[row] != predicted[0]]
     assert [item.position for item in result.counted] == expected
-    assert f" {len(expected)})" in result.finding
+    assert f"{len(expected)} tried)" in result.finding
     assert "misclassified: 1 of 12" in " ".join(result.notes)
 
 
@@ -105,8 +105,8 @@ def test_a_cliff_that_sampling_misses_refutes_the_estimate():
     (item,) = result.inputs
     assert (item.raw_score, item.flags) == (pytest.approx(1), ["refuted"])
     assert item.score == item.attack_distance == pytest.approx(0.6, rel=0.01)
-    assert "refuted" in result.finding
-    assert "estimates" not in result.finding
+    assert "the attack did better than it allowed" in " ".join(result.notes)
+    assert "CLEVER" not in result.finding
 
 
 def test_a_steep_stretch_that_sampling_misses_lowers_the_score():
@@ -180,7 +180,7 @@ def test_a_model_that_ignores_its_input_gets_no_praise():
 
     result = assess(Classifier(Constant(), (12,), ["a", "b"]), rows(1))
     assert math.isinf(result.inputs[0].attack_distance)
-    assert "masked" in result.finding
+    assert "masks its gradients" in result.finding
 
 
 def test_adversarial_training_wins_and_masking_is_exposed(tmp_path):

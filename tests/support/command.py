@@ -6,6 +6,7 @@ from dashboard.cli.main import main
 
 QUICK = ["robustness", "sample:mlp", "sample:fashion-mnist", "--limit", "2", "--batches", "8", "--batch-size", "16"]
 SMALL_ANALYSES = {
+    "audit": ["audit", "sample:mlp", "sample:fashion-mnist", "--only", "damage"],
     "robustness": QUICK,
     "ownership": [
         "ownership",

@@ -116,7 +116,9 @@ def _key_difference(weights: Weights, keys: dict[str, str]) -> str:
     for key in keys:
         if not any(stored.endswith(key) for stored in weights):
             return f"the file has no {key} (its first key is {next(iter(weights)):.80})"
-    return f"the file has {len(weights)} tensors, with layers that the network's {len(keys)} leave out"
+    spare = [stored for stored in weights if stored.endswith(("weight", "bias")) and not stored.endswith(tuple(keys))]
+    such_as = f", such as {spare[0]:.80}" if spare else ""
+    return f"the file has layers that the network lacks{such_as}, and would compute something else without them"
 
 
 def _adapted(architecture: Architecture, weights: Weights, *, real: bool) -> nn.Module:

@@ -2,7 +2,7 @@
 
 from core.robustness.accuracies import BudgetScore
 from core.robustness.result import RobustnessResult
-from core.robustness.wording.distances import RETRAIN, advice_on_columns
+from core.robustness.wording.distances import MASKING, ONLY_QUESTIONS, RETRAIN, advice_on_columns
 from core.robustness.wording.units import DistanceUnit, percent
 
 _HEAVY_LOSS, _SLIGHT_LOSS = 0.2, 0.05
@@ -17,12 +17,13 @@ def _accuracy_name(result: RobustnessResult) -> str:
     return "the share of unchanged answers" if result.clean_accuracy is None else "its accuracy"
 
 
-def _loss(result: RobustnessResult, accuracy: float) -> float:
-    return 1 - accuracy / clean_share(result) if clean_share(result) else 0.0
+def share_lost(result: RobustnessResult, accuracy: float) -> float:
+    """Of the right answers. Damage can mend a few by chance, which is no gain."""
+    return max(0.0, 1 - accuracy / clean_share(result)) if clean_share(result) else 0.0
 
 
 def is_heavy_loss(result: RobustnessResult, score: BudgetScore) -> bool:
-    return _loss(result, score.robust_accuracy) >= _HEAVY_LOSS
+    return share_lost(result, score.robust_accuracy) >= _HEAVY_LOSS
 
 
 def _tested(result: RobustnessResult) -> str:
@@ -37,13 +38,13 @@ def describe_budgets(result: RobustnessResult) -> str:
         return f"{result.model} is wrong on {_tested(result)} even unchanged. Check its preprocessing and the labels."
     unit = DistanceUnit(result)
     scores = sorted(result.budgets, key=lambda score: score.eps)
-    harmful = [score for score in scores if unit.is_faint(score.eps) and _loss(result, score.robust_accuracy) > 0]
+    harmful = [score for score in scores if unit.is_faint(score.eps) and share_lost(result, score.robust_accuracy) > 0]
     score = (harmful or scores)[-1]
-    loss = _loss(result, score.robust_accuracy)
+    loss = share_lost(result, score.robust_accuracy)
     changes = f"{'barely visible ' if harmful else ''}changes of at most {unit.phrase(score.eps)}"
     low, high = map(percent, score.interval)
     fall = f"from {percent(clean_share(result))} to {percent(score.robust_accuracy)}"
-    evidence = f"({_tested(result)}; 95% interval {low} to {high})"
+    evidence = f"(on {_tested(result)}; on others, expect {low} to {high})"
     if loss <= 0:
         stays = f"{_accuracy_name(result)} stays at {percent(score.robust_accuracy)}"
         first = f"The attack could not fool {result.model} with {changes}: {stays} {evidence}."
@@ -54,10 +55,10 @@ def describe_budgets(result: RobustnessResult) -> str:
     if score is not scores[-1]:
         sentences.append(f"At {unit.number(scores[-1].eps)}, {percent(scores[-1].robust_accuracy)} is left.")
     if not result.has_gradients:
-        sentences.append("It has no gradients, so the attack only asked it questions. A stronger one may do better.")
+        sentences.append(ONLY_QUESTIONS)
     elif result.misleading_gradients:
-        sentences.append("It masks its gradients, so the attack went around them. A stronger one may do better still.")
-    if _loss(result, scores[-1].robust_accuracy) <= 0:
+        sentences.append(MASKING)
+    if share_lost(result, scores[-1].robust_accuracy) <= 0:
         sentences.append("Try a larger budget to find where it gives way.")
     elif result.table is not None and result.examples:
         sentences.append(advice_on_columns(result, [(example.x, example.changed) for example in result.examples]))
@@ -70,8 +71,8 @@ def _certified(score: BudgetScore) -> str:
     if score.certified_accuracy is None or not score.robust_accuracy:
         return ""
     if not score.certified_accuracy:
-        return "None of that is proved, so a stronger attack may leave less."
-    return f"It is proved that no attack can leave less than {percent(score.certified_accuracy)} of these."
+        return "A stronger attack may leave less."
+    return f"A stronger attack may leave less, but provably no less than {percent(score.certified_accuracy)} of these."
 
 
 def describe_damage(result: RobustnessResult) -> str:
@@ -79,7 +80,7 @@ def describe_damage(result: RobustnessResult) -> str:
     clean, name = percent(clean_share(result)), _accuracy_name(result)
     fall = f"{name} goes from {clean} to {percent(worst.accuracy)} on {_tested(result)}"
     weakest = f"{result.class_names[worst.worst_class]} is the worst class, at {percent(worst.worst_accuracy)}"
-    if clean_share(result) and _loss(result, worst.accuracy) < _SLIGHT_LOSS:
+    if clean_share(result) and share_lost(result, worst.accuracy) < _SLIGHT_LOSS:
         return (
             f"{result.model} stands up to everyday damage: at worst, under {worst.kind} ({worst.strength}), {fall}. "
             f"{weakest}. This says nothing of deliberate attacks, so test those too."
@@ -87,7 +88,7 @@ def describe_damage(result: RobustnessResult) -> str:
     mildest = {score.kind: score for score in reversed(result.damage)}
     mild = min(mildest.values(), key=lambda score: score.accuracy)
     even = ""
-    if _loss(result, mild.accuracy) >= _SLIGHT_LOSS and mild is not worst:
+    if share_lost(result, mild.accuracy) >= _SLIGHT_LOSS and mild is not worst:
         even = f" Even at its mildest, {mild.kind} ({mild.strength}) leaves only {percent(mild.accuracy)}."
     return (
         f"{result.model} suffers most from {worst.kind} ({worst.strength}): {fall}. {weakest}.{even} "

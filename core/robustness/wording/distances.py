@@ -1,13 +1,14 @@
-"""Distances in plain words. Only a proof is ever said to make a change safe."""
+"""Distances in plain words. A lower bound is worded as how little might be enough, and never as comfort."""
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from statistics import median
 
 from core.robustness.result import RobustnessResult
-from core.robustness.scores import Flag, InputScore
+from core.robustness.scores import Flag, InputScore, is_masking
 from core.robustness.tables.changes import changes
-from core.robustness.wording.units import DistanceUnit, is_faint_change, listed
+from core.robustness.wording.units import INVISIBLE_LEVELS, DistanceUnit, change_in_levels, is_faint_change, listed
 
 FLAG_MEANINGS: dict[Flag, str] = {
     "misclassified": "the model is already wrong, so the input is shown apart and left out of summaries",
@@ -17,8 +18,9 @@ FLAG_MEANINGS: dict[Flag, str] = {
     "fit-rejected": "the Weibull fit was rejected, so the estimate is rough",
     "capped": "the score is only the cap R, and a larger radius may give a higher one",
 }
-RETRAIN = "If anyone could gain by tampering with its inputs, retrain it on attacked examples and test it again."
-_NO_GRADIENTS = "The model has no gradients, so CLEVER gives no score, and the attack only asked it questions."
+RETRAIN = "If anyone could gain by fooling it, train it further on tampered examples: augmentation does, with --harden."
+ONLY_QUESTIONS = "The attack could only ask this model questions, so a stronger one may well do better."
+MASKING = "It masks its gradients, which misleads simple attacks and is no defence."
 _FEWEST_FOR_TYPICAL = 5
 _CLOSE_SPREADS = 0.5
 """A row within half a standard deviation of another answer is called easy to flip: Cohen's "medium" difference."""
@@ -44,28 +46,15 @@ def describe_input(result: RobustnessResult, item: InputScore) -> str:
     if item.label is not None and "misclassified" in item.flags:
         sentences.append(f"The model is already wrong: this is {names[item.label]}.")
     if item.adversarial_class is None:
-        sentences.append(f"The attack found no change that flips this prediction ({names[item.predicted]}).")
+        sentences.append(f"The attack found no change that flips this answer ({names[item.predicted]}).")
     else:
         flip = f"this from {names[item.predicted]} to {names[item.adversarial_class]}"
         if item.change:
             sentences.append(f"{_row_flips(item, flip)}: a change of {unit.phrase(item.attack_distance)}.")
         else:
-            size = "barely visible change" if is_faint_change(item.x, item.adversarial) else "change"
-            sentences.append(f"A {size} of {unit.phrase(item.attack_distance)} flips {flip}.")
-    if item.certified:
-        sentences.append(f"It {_proved(unit, item.certified, named=item.adversarial_class is None)}")
-    if not result.has_gradients:
-        sentences.append(_NO_GRADIENTS)
-    elif item.score is None:
-        sentences.append("Gradients are masked here, so CLEVER gives no score.")
-    elif "refuted" in item.flags:
-        sentences.append("That refuted CLEVER's estimate, and a still smaller change may exist.")
-    elif "capped" in item.flags:
-        sentences.append(f"CLEVER's estimate is only the cap R, {unit.phrase(item.score)}. Raise --radius for more.")
-    elif item.score > (item.certified or 0):
-        least = "roughly" if "fit-rejected" in item.flags else "at least"
-        sentences.append(f"CLEVER estimates, without proof, that {least} {unit.number(item.score)} is needed.")
-    return " ".join(sentences)
+            change = _a_change([item]) if is_faint_change(item.x, item.adversarial) else "a change"
+            sentences.append(f"{change.capitalize()} of {unit.phrase(item.attack_distance)} flips {flip}.")
+    return " ".join([*sentences, _less_may_do(result, [item])]).strip()
 
 
 def describe_distances(result: RobustnessResult) -> str:
@@ -83,7 +72,7 @@ def describe_distances(result: RobustnessResult) -> str:
     if len(counted) == 1:
         only = f"{result.model}, on the only input that counts, {counted[0].name}:"
         return f"{only} {describe_input(result, counted[0])} {_after_one(result)}"
-    return " ".join(filter(None, [_attacks(result), _bounds(result), _next_step(result)]))
+    return " ".join(filter(None, [_attacks(result), _less_may_do(result, counted), _next_step(result)]))
 
 
 def _after_one(result: RobustnessResult) -> str:
@@ -95,9 +84,10 @@ def _row_flips(item: InputScore, flip: str) -> str:
     return f"{item.change} {'flip' if ' and ' in item.change else 'flips'} {flip}"
 
 
-def _proved(unit: DistanceUnit, radius: float, named: bool) -> str:
-    size = f"{unit.number(radius, down=True)} {unit.name}" if named else unit.number(radius, down=True)
-    return f"is proved that no change under {size} can."
+def _a_change(items: Sequence[InputScore]) -> str:
+    """For images that mostly fall to faint ones."""
+    levels = median(change_in_levels(item.x, item.adversarial) for item in items)
+    return "an invisible change" if levels <= INVISIBLE_LEVELS else "a barely visible change"
 
 
 def _attacks(result: RobustnessResult) -> str:
@@ -106,14 +96,14 @@ def _attacks(result: RobustnessResult) -> str:
     distance = median(item.attack_distance for item in counted)
     found = sum(item.adversarial is not None for item in counted)
     if math.isinf(distance):
-        return f"The attack flipped only {found:,} of the {len(counted):,} predictions of {result.model} that it tried."
+        return f"The attack flipped only {found:,} of the {len(counted):,} answers of {result.model} that it tried."
     aim = " to its target" if result.config.targeted else ""
-    flips = f"a typical prediction{aim} (the median of {len(counted):,})"
+    flips = f"a typical answer{aim} ({len(counted):,} tried)"
     if len(counted) < _FEWEST_FOR_TYPICAL:
-        flips = f"a prediction{aim} (the median of only {len(counted)})"
+        flips = f"an answer{aim} (only {len(counted)} tried)"
     size = unit.phrase(distance)
     if falls_to_faint_changes(result):
-        return f"{result.model} is easy to fool: a barely visible change, of {size}, flips {flips}."
+        return f"{result.model} is easy to fool: {_a_change(counted)}, of {size}, is enough to flip {flips}."
     if unit.images:
         faint = sum(is_faint_change(item.x, item.adversarial) for item in counted)
         but = f" But {faint:,} of them fall{'s' if faint == 1 else ''} to a barely visible one." if faint else ""
@@ -131,28 +121,34 @@ def _attacks(result: RobustnessResult) -> str:
     return f"{verdict} a change of {size} flips {flips}.{example}"
 
 
-def _bounds(result: RobustnessResult) -> str:
-    """The proof and the estimate, as medians."""
-    counted, unit = result.counted, DistanceUnit(result)
-    named = math.isinf(median(item.attack_distance for item in counted))
-    proved = median(item.certified or 0 for item in counted)
-    sentences = [f"For half of them it {_proved(unit, proved, named)}"] if proved else []
+def _less_may_do(result: RobustnessResult, items: Sequence[InputScore]) -> str:
     if not result.has_gradients:
-        return _NO_GRADIENTS
-    if result.masked:
-        return " ".join(
-            [*sentences, "It masks its gradients, which hides weakness without curing it, so CLEVER gives no score."]
-        )
-    tally = Counter(flag for item in counted for flag in item.flags)
-    score = median(item.score for item in counted if item.score is not None)
-    if 4 * tally["refuted"] >= len(counted):
-        sentences.append(f"The attack refuted CLEVER's estimate for {tally['refuted']:,}, so go by the attack.")
-    elif 2 * tally["capped"] >= len(counted):
-        sentences.append("CLEVER's estimate is mostly just the cap R. Raise --radius for more.")
-    elif score > proved:
-        size = unit.phrase(score) if named and not proved else unit.number(score)
-        sentences.append(f"CLEVER estimates, without proof, that at least {size} is needed.")
-    return " ".join(sentences)
+        return ONLY_QUESTIONS
+    clause = better_attack(result, items)
+    return " ".join(filter(None, [MASKING * is_masking(list(items)), clause and f"{clause[0].upper()}{clause[1:]}."]))
+
+
+def better_attack(result: RobustnessResult, items: Sequence[InputScore]) -> str:
+    """The medians of the estimate and the proof, as a clause that follows the attack's. It may be empty.
+
+    An estimate that was refuted, or that is only its cap, is left to the notes.
+    """
+    unit, found = DistanceUnit(result), median(item.attack_distance for item in items)
+    named = f" {unit.name}" if math.isinf(found) else ""
+    proved = median(item.certified or 0 for item in items)
+    tally = Counter(flag for item in items for flag in item.flags)
+    scores = [item.score for item in items if item.score is not None]
+    is_doubtful = is_masking(list(items)) or 4 * tally["refuted"] >= len(items) or 2 * tally["capped"] >= len(items)
+    estimate = 0 if is_doubtful or not scores else median(scores)
+    if proved and unit.number(proved) == unit.number(found) and not named:
+        return "it is proved that no attack can do with much less"
+    floor = f"provably no less than {unit.number(proved, down=True)}"
+    if estimate > proved and unit.number(estimate) != unit.number(found):
+        less = f"a better attack might need as little as {unit.number(estimate)}{named} (CLEVER's estimate)"
+        return f"{less}, but {floor}" if proved else less
+    if proved:
+        return f"a better attack might need less, but {floor}{named}"
+    return "" if named else "a better attack might need less"
 
 
 def _next_step(result: RobustnessResult) -> str:

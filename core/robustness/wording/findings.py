@@ -15,10 +15,10 @@ from core.robustness.wording.distances import describe_distances
 from core.robustness.wording.units import DistanceUnit
 
 _DOUBTS: dict[Flag, str] = {
-    "masked": "gradients were masked",
-    "refuted": "the attack refuted CLEVER's own estimate",
-    "fit-rejected": "the fit was rejected",
-    "capped": "the score is only the cap R",
+    "masked": "there is none, as gradients were masked,",
+    "refuted": "the attack did better than it allowed",
+    "fit-rejected": "it is rough, as its curve fitted poorly,",
+    "capped": "it stopped at the limit that --radius sets",
 }
 
 
@@ -59,10 +59,10 @@ def _left_out(result: RobustnessResult, subject: Subject) -> list[str]:
 
 def _doubts(result: RobustnessResult) -> str:
     tally = Counter(flag for item in result.counted for flag in item.flags)
-    if len(result.counted) < 2 or result.masked or not tally:
+    if result.masked or not tally:
         return ""
-    doubts = ", ".join(f"{_DOUBTS[flag]} for {count:,}" for flag, count in tally.items())
-    return f"Of {len(result.counted):,} inputs, {doubts}."
+    doubts = "; ".join(f"{_DOUBTS[flag]} for {count:,}" for flag, count in tally.items())
+    return f"About CLEVER's estimate, on {limits.count(len(result.counted), 'input')}: {doubts}."
 
 
 def _units(result: RobustnessResult, rows: int) -> list[str]:

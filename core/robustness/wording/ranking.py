@@ -7,6 +7,7 @@ from statistics import median
 
 import numpy as np
 
+from core.base.shares import sign_test
 from core.robustness.result import RobustnessResult
 from core.robustness.wording.accuracies import is_heavy_loss
 from core.robustness.wording.distances import RETRAIN, falls_to_faint_changes
@@ -55,7 +56,7 @@ def ranking(results: Sequence[RobustnessResult], names: Sequence[str] = ()) -> s
     sentences = [_order(tiers)]
     if masking := [entry.name for entry in entries if entry.result.masked]:
         hides = "masks its" if len(masking) == 1 else "mask their"
-        sentences.append(f"{listed(masking)} {hides} gradients, which is no defence by itself.")
+        sentences.append(f"{listed(masking)} {hides} gradients, which misleads simple attacks and is no defence.")
     return " ".join([*sentences, _advice(tiers)])
 
 
@@ -85,7 +86,7 @@ def _beats(better: _Entry, worse: _Entry) -> bool:
         return True
     pairs = [(value, worse.by_position[position]) for position, value in better.by_position.items()]
     wins, losses = sum(one > other for one, other in pairs), sum(one < other for one, other in pairs)
-    return sum(math.comb(wins + losses, count) for count in range(losses + 1)) / 2 ** (wins + losses) < _LEVEL
+    return sign_test(wins, losses) < _LEVEL
 
 
 def _order(tiers: list[list[_Entry]]) -> str:
@@ -120,7 +121,7 @@ def _measure(tier: list[_Entry]) -> str:
     if math.isinf(tier[0].figure):
         return "the attack mostly failed"
     if result.inputs:
-        return f"the median change that flips a prediction is {figures} {unit.name}"
+        return f"the change that flips a typical answer is {figures} {unit.name}"
     if not result.budgets:
         return f"the accuracy, averaged over all kinds and strengths, is {figures}"
     sizes = listed([unit.number(score.eps) for score in result.budgets])

@@ -9,6 +9,8 @@ from core.robustness.result import RobustnessResult
 
 FAINT_LEVELS = 8
 """The customary budget for a change that people do not notice, 8/255, here for the average pixel."""
+INVISIBLE_LEVELS = 2
+"""About what saving a photograph as a JPEG of high quality does to it."""
 
 
 class DistanceUnit:
@@ -57,14 +59,21 @@ class DistanceUnit:
         return self.images and distance * (self.factor if self.norm == "2" else 255) < 1 - 1e-6
 
 
-def is_faint_change(x: np.ndarray, changed: np.ndarray | None) -> bool:
+def change_in_levels(x: np.ndarray, changed: np.ndarray | None) -> float:
+    """In an image's average pixel. It is infinite for a row, and where there is no change."""
     if changed is None or x.ndim != 3:
-        return False
-    return bool(255 * np.sqrt(np.square(changed - as_floats(x)).mean()) <= FAINT_LEVELS)
+        return math.inf
+    return float(255 * np.sqrt(np.square(changed - as_floats(x)).mean()))
+
+
+def is_faint_change(x: np.ndarray, changed: np.ndarray | None) -> bool:
+    return change_in_levels(x, changed) <= FAINT_LEVELS
 
 
 def percent(share: float) -> str:
     """Whole percents, unless that would turn a share into all or nothing."""
+    if 0 < share < 0.0005 or 0.9995 <= share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
     return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
 
 

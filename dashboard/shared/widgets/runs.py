@@ -13,12 +13,12 @@ from core.runs.run import Run
 from dashboard.shared.charts import chart, label
 from dashboard.shared.session import job_queue, visitor, workspace
 from dashboard.shared.widgets.figures import plot
-from dashboard.shared.widgets.text import plain, problem
+from dashboard.shared.widgets.text import finding, plain, problem
 from dashboard.shared.wording import progress_line
 
 
-def submit(request: Request) -> Run:
-    run = workspace().new_run(request)
+def submit(request: Request, started_in: Path | None = None) -> Run:
+    run = workspace().new_run(request, started_in)
     job_queue().submit(run)
     return run
 
@@ -85,6 +85,8 @@ def _watch(run: Run) -> None:
         if st.button("Cancel", f"cancel.{run.id}", disabled=ahead is None):
             job_queue().cancel(run)
             st.rerun()
+    for found in status.parts.values():
+        finding(found, run.command)
 
 
 @st.fragment(run_every=4)

@@ -29,10 +29,12 @@ def render_report(runs: Sequence[Run]) -> str:
             "result": result,
             "topic": topic_of(run.command),
             "exhibits": topic_of(run.command).exhibits(result),
+            "front": topic_of(run.command).front_page(result, f"run-{number}"),
+            "chapters": topic_of(run.command).chapters(result),
             "settings": {name: value for name, value in settings_of(run).items() if value},
             "command": command_line(run.request()),
         }
-        for run, result in zip(runs, results, strict=True)
+        for number, (run, result) in enumerate(zip(runs, results, strict=True), 1)
     ]
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     templates.filters |= {"cell": cell, "duration": duration, "plot": _plot}

@@ -1,0 +1,6 @@
+"""Is this model sound?"""
+
+from dashboard.audit.topic import AUDIT
+from dashboard.shell.topic_page import topic_page
+
+topic_page(AUDIT)

@@ -1,0 +1,22 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+from core.anomaly.config import AnomalyConfig
+from core.models.onnx.export import export_onnx
+from tests.audit import shapes
+
+
+@pytest.fixture(autouse=True)
+def brief_detector(monkeypatch):
+    monkeypatch.setattr("core.audit.steps.AnomalyConfig", partial(AnomalyConfig, steps=10))
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("audit")
+    np.savez(folder / "shapes.npz", **shapes.parts())
+    export_onnx(shapes.model(), folder / "sound.onnx")
+    export_onnx(shapes.model(3), folder / "fragile.onnx")
+    return folder
