@@ -13,6 +13,9 @@ from core.anomaly.explanations import explain, with_identifiers
 from core.anomaly.exports import write_scored
 from core.anomaly.fitting import Fold, cross_fit, fit_normal
 from core.anomaly.inputs import Inputs, read_inputs
+from core.anomaly.networks import ConvMemAAE
+from core.anomaly.photographs import with_photographs
+from core.anomaly.pixel_auc import pixel_auc
 from core.anomaly.result import DETECTOR_FILE, OWN_NAME, SCORED_FILE, AnomalyResult, Explanation, Ranking
 from core.anomaly.timeline import timeline_of
 from core.base.devices import device_name, falling_back_to_cpu
@@ -28,8 +31,9 @@ from core.runs.spread import LOCAL, Spread
 
 SWEEP = (4, 16, 64, 256, 1024)
 # Flagged items are explained, within these bounds, so that a page has some to show at a lower threshold too.
-_EXPLAINED = {"row": (300, 100_000), "image": (60, 500)}
+_EXPLAINED = (300, 100_000)
 _KEPT_EXPLANATIONS = 2000
+_KEPT_IMAGES = (60, 500)
 _SHOWN_CODES = 500
 
 
@@ -37,7 +41,7 @@ _SHOWN_CODES = 500
 def detect_anomalies(
     data: Source,
     test: "Source | None" = None,
-    config: AnomalyConfig | None = None,
+    config: AnomalyConfig = AnomalyConfig(),
     progress: Progress = SILENT,
     *,
     data_options: DataOptions = AS_FOUND,
@@ -54,25 +58,28 @@ def detect_anomalies(
     on it. `output` is a folder for the detector and for the scored rows. `test_options` are for `test` alone.
     """
     require_no_model(model_options, "Anomaly detection")
-    config, seconds = config or AnomalyConfig(), {"read": 0.0, "fit": 0.0, "score": 0.0}
+    seconds = {"read": 0.0, "fit": 0.0, "score": 0.0}
     with timed(seconds, "read"):
         scored = None if test is None else Input(test, data_options.overridden(test_options), "test")
-        inputs = read_inputs(Input(data, data_options, "train"), scored, detector, config)
+        inputs = read_inputs(Input(data, data_options, "train"), scored, detector, config, progress.part(0, 0.02))
     if inputs.saved and config.false_alarm_rate:
         inputs.saved = replace(inputs.saved, false_alarm_rate=config.false_alarm_rate, chosen_threshold=None)
     rate = inputs.saved.false_alarm_rate if inputs.saved else config.rate
     config = config.model_copy(update={"false_alarm_rate": rate})
     middle = 0.15 if config.sweep else 0.7
-    folds, scores = _score(inputs, config, seconds, progress.part(0, middle), spread)
+    folds, scores = _score(inputs, config, seconds, progress.part(0.02, middle), spread)
     fitted = folds[0].detector
     threshold = fitted.threshold
     flags = scores > threshold
     auc, rankings, sweep = _judge(inputs, folds, scores, config, seconds, progress.part(middle, 0.9))
-    # The training data is no longer needed, and may be as large as the rest.
-    inputs.training = inputs.items
+    if inputs.unit == "row":
+        # The training data is no longer needed, and may be as large as the rest.
+        inputs.training = inputs.items
     progress(0.9, "Explaining the highest scores")
     with timed(seconds, "explain"):
         explanations, reasons = _explain(inputs, folds, scores, int(flags.sum()))
+        explanations = _with_evidence(explanations, inputs, folds, flags)
+        of_pixels = _pixel_auc(inputs, folds)
     if output is not None:
         progress(0.95, "Writing the scores")
         with timed(seconds, "write"):
@@ -101,19 +108,23 @@ def detect_anomalies(
         codes=_codes(folds[0], inputs, flags),
         curves=fitted.curves,
         timeline=timeline_of(inputs.items),
+        encoder=fitted.feature_source.encoder if fitted.feature_source else "",
+        lacks_encoder=inputs.lacks_encoder,
+        pixel_auc=of_pixels,
     )
-    return wording.worded(result, [*inputs.notes, *wording.column_notes(fitted, inputs.items)])
+    notes = [*inputs.notes, *wording.column_notes(fitted, inputs.items), *wording.image_notes(fitted, of_pixels)]
+    return wording.worded(result, notes)
 
 
 def _score(
     inputs: Inputs, config: AnomalyConfig, seconds: dict[str, float], progress: Progress, spread: Spread = LOCAL
 ) -> tuple[list[Fold], np.ndarray]:
     if inputs.known is None and inputs.saved is None:
-        return cross_fit(inputs.items, config, seconds, progress, spread, inputs.normal)
+        return cross_fit(inputs.items, config, seconds, progress, spread, inputs.normal, inputs.features)
     known = np.empty(0, int) if inputs.known is None else inputs.known
     with timed(seconds, "fit"):
         learning = progress.part(0, 0.7, "Learning what is normal")
-        detector = inputs.saved or fit_normal(inputs.training, known, config, learning, spread)
+        detector = inputs.saved or fit_normal(inputs.training, known, config, learning, spread, inputs.features)
     with timed(seconds, "score"):
         scores = detector.score(inputs.items, progress=progress.part(0 if inputs.saved else 0.7, 1, "Scoring"))
     return [Fold(detector, known, np.arange(len(scores)))], scores
@@ -157,7 +168,7 @@ def _explain(
     inputs: Inputs, folds: list[Fold], scores: np.ndarray, flagged: int
 ) -> tuple[list[Explanation], dict[int, str]]:
     """Whole explanations of the very highest scores, highest first; and a reason for each flagged position."""
-    highest = np.argsort(-scores, kind="stable")[: np.clip(flagged, *_EXPLAINED[inputs.unit])]
+    highest = np.argsort(-scores, kind="stable")[: np.clip(flagged, *_EXPLAINED)]
     kept: list[Explanation] = []
     reasons: dict[int, str] = {}
     for start in range(0, len(highest), _KEPT_EXPLANATIONS):
@@ -169,7 +180,34 @@ def _explain(
             first_slot += detector.network.members * detector.network.hyper.slots
         reasons |= {position: item.reason for position, item in found.items()}
         kept = kept or [found[position] for position in chunk.tolist()]
-    return with_identifiers(kept, inputs.items), reasons
+    return kept, reasons
+
+
+def _with_evidence(
+    explanations: list[Explanation], inputs: Inputs, folds: list[Fold], flags: np.ndarray
+) -> list[Explanation]:
+    """Rows get their ids. Of images fewer are kept, and photographs get their pictures."""
+    if isinstance(inputs.items, Table) or isinstance(inputs.training, Table):
+        return with_identifiers(explanations, inputs.items)
+    kept = explanations[: np.clip(flags.sum(), *_KEPT_IMAGES)]
+    if not folds[0].detector.features:
+        return kept
+    shown: dict[int, Explanation] = {}
+    for detector, known, scored in folds:
+        own = [item for item in kept if item.position in scored]
+        if inputs.training is inputs.items:
+            # The flagged are no models of what is normal. A saved detector leaves only the rest to choose from.
+            known = np.setdiff1d(scored if inputs.saved else known, np.flatnonzero(flags))
+        shown |= {item.position: item for item in with_photographs(own, detector, inputs.items, inputs.training, known)}
+    return [shown[item.position] for item in kept]
+
+
+def _pixel_auc(inputs: Inputs, folds: list[Fold]) -> float | None:
+    images = inputs.items
+    if isinstance(images, Table) or images.masks is None:
+        return None
+    maps = (errors for fold in folds for found in fold.detector.inspect(images, fold.scored) for errors in found.errors)
+    return pixel_auc(zip(maps, (images.masks[row] for fold in folds for row in fold.scored), strict=True))
 
 
 def _write_scores(folder: Path, inputs: Inputs, scores: np.ndarray, threshold: float, reasons: dict[int, str]) -> None:
@@ -184,13 +222,16 @@ def _write_scores(folder: Path, inputs: Inputs, scores: np.ndarray, threshold: f
 
 @torch.no_grad()
 def _slot_pictures(folds: list[Fold]) -> np.ndarray | None:
-    if folds[0].detector.encoding or not folds[0].detector.network.memory:
-        return None
-    return as_bytes(torch.cat([fold.detector.network.decoded_slots() for fold in folds]).cpu().numpy())
+    networks = [fold.detector.network for fold in folds]
+    slots = [network.decoded_slots() for network in networks if isinstance(network, ConvMemAAE) and network.memory]
+    return as_bytes(torch.cat(slots).cpu().numpy()) if slots else None
 
 
 def _codes(fold: Fold, inputs: Inputs, flags: np.ndarray) -> np.ndarray:
     passed = fold.scored[~flags[fold.scored]]
+    if fold.detector.features:
+        # Each photograph has hundreds of codes.
+        passed = passed[:2]
     rows = passed[:: len(passed) // _SHOWN_CODES + 1]
     found = [batch.network.codes[0, :, :2] for batch in fold.detector.inspect(inputs.items, rows)]
     return torch.cat(found)[:_SHOWN_CODES].cpu().numpy() if found else np.empty((0, 2), np.float32)

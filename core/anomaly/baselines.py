@@ -14,6 +14,7 @@ from core.anomaly.detector import Items, inputs_of
 from core.anomaly.fitting import Fold
 from core.anomaly.result import OWN_NAME, Ranking
 from core.base.progress import Progress
+from core.data.dataset import Dataset
 
 _CURVE_POINTS = 200
 _RANGE_SCALED = "kNN, range-scaled"
@@ -107,7 +108,9 @@ def compare(
 
 
 def _features(fold: Fold, items: Items, rows: np.ndarray) -> np.ndarray:
-    """A table's features with gaps at the mean; or pixels, of images made at most 32 a side."""
+    """A table's features with gaps at the mean; a photograph's mean patch; or pixels, at most 32 a side."""
+    if fold.detector.features and isinstance(items, Dataset):
+        return np.array([grid.astype(np.float32).mean((0, 1)) for grid in fold.detector.features.grids(items, rows)])
     x = inputs_of(items, rows, fold.detector.encoding)
     if x.ndim == 4:
         size = (min(x.shape[2], 32), min(x.shape[3], 32))

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from core.base.settings import Config
+from core.models.pretrained.names import DEFAULT_ENCODER
 
 USUAL_RATE = 0.05
 """The customary 1 in 20."""
@@ -28,6 +29,17 @@ class AnomalyConfig(Config):
         default="default",
         title="Preset",
         description="paper builds MemAAE as it was published. default is faster and finds more anomalies.",
+    )
+    pretrained: bool = Field(
+        default=True,
+        title="Pretrained features",
+        description="Judge photographs patch by patch, through a pretrained network that is downloaded once. "
+        "Without it they are shrunk to 64 pixels, which hides small defects.",
+    )
+    encoder: str = Field(
+        default=DEFAULT_ENCODER,
+        title="Pretrained network",
+        description="A timm name, or a folder that timm saved.",
     )
     memory: bool = Field(
         default=True,
@@ -63,6 +75,11 @@ class AnomalyConfig(Config):
         title="Memory-size sweep",
         description="Where there are labels, train again with memories of several sizes and compare them.",
     )
+
+    @property
+    def wants_features(self) -> bool:
+        """Whether photographs are seen through the encoder. The paper's networks work on pixels."""
+        return self.pretrained and self.preset != "paper"
 
     @property
     def rate(self) -> float:

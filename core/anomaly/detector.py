@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,11 +11,13 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from core.anomaly.detector_header import METADATA_KEY, Header, damaged, read_header
+from core.anomaly.config import AnomalyConfig
+from core.anomaly.detector_header import METADATA_KEY, FeatureSource, Header, damaged, read_header
 from core.anomaly.encoding import Encoding
 from core.anomaly.faults import NO_RULES, CellRules
 from core.anomaly.needs import needs_of
-from core.anomaly.networks import ConvMemAAE, DenseMemAAE, build_network
+from core.anomaly.networks import MemAAE, build_network
+from core.anomaly.patch_features import PatchFeatures
 from core.anomaly.scoring import Inspection, inspect
 from core.anomaly.thresholds import fault_score, threshold_for
 from core.base.errors import InputError
@@ -38,7 +40,7 @@ _READ_AT_ONCE = 2**21
 
 @dataclass(frozen=True)
 class Detector:
-    network: DenseMemAAE | ConvMemAAE
+    network: MemAAE
     encoding: Encoding | None
     """None for images."""
     reading: Reading
@@ -52,6 +54,10 @@ class Detector:
     rules: CellRules = NO_RULES
     chosen_threshold: float | None = None
     """One that the user set, in place of that for the false-alarm rate."""
+    feature_source: FeatureSource | None = None
+    """For photographs."""
+    features: PatchFeatures | None = None
+    """The same, ready to compute. A loaded detector needs `with_encoder` before it scores."""
 
     @property
     def threshold(self) -> float:
@@ -68,13 +74,18 @@ class Detector:
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
-    def read(self, source: Source, options: DataOptions, normal: tuple[str, ...] = ()) -> Items:
+    def with_encoder(self, name: str, progress: Progress = SILENT) -> "Detector":
+        if self.feature_source is None:
+            return self
+        return replace(self, features=PatchFeatures.reopened(self.feature_source, name, self.device, progress))
+
+    def read(self, source: Source, options: DataOptions, config: AnomalyConfig, masks: bool = False) -> Items:
         """Read new data, or its test part, as the training data was read."""
         found = find(source, options)
         if is_table(found) != (self.encoding is not None):
             trained, given = ("a table", "images") if self.encoding else ("images", "a table")
             raise InputError(f"A detector that was trained on {trained} cannot score {given}.")
-        return read_items([Input(found, options, "test")], needs_of(normal), self.reading)[0]
+        return read_items([Input(found, options, "test")], replace(needs_of(config), masks=masks), self.reading)[0]
 
     def score(self, items: Items, rows: np.ndarray | None = None, progress: Progress = SILENT) -> np.ndarray:
         """(len(rows),) float32. Higher is more abnormal."""
@@ -97,7 +108,12 @@ class Detector:
 
     @torch.no_grad()
     def inspect(self, items: Items, rows: np.ndarray) -> Iterator[Inspection]:
-        """Batches that are small enough to stay in the processor's cache."""
+        """Batches that are small enough to stay in the processor's cache. Photographs come one at a time."""
+        if self.feature_source:
+            assert self.features and isinstance(items, Dataset)
+            for grid in self.features.grids(items, rows):
+                yield inspect(self.network, torch.tensor(grid, device=self.device), self.usual)
+            return
         hyper = self.network.hyper
         size = math.prod(hyper.shape)
         work = max(hyper.slots, size) * self.network.members if self.encoding else size * 4
@@ -118,6 +134,7 @@ class Detector:
             curves=self.curves,
             rules=self.rules,
             chosen_threshold=self.chosen_threshold,
+            features=self.feature_source,
         )
         parts = self.network.state_dict() | {f"usual.{name}": value for name, value in self.usual.items()}
         tensors = {key: value.cpu().contiguous() for key, value in parts.items()}
@@ -134,6 +151,8 @@ class Detector:
     def _assemble(cls, header: Header, tensors: dict[str, Tensor], device: torch.device) -> "Detector":
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise ValueError("a weight is not finite")
+        if header.recipe.patches != (header.features is not None):
+            raise ValueError("the network does not suit the features")
         # Copies, because loaded tensors are views of a file that may be replaced.
         names = [key for key in tensors if key.startswith("usual.")]
         usual = {key.removeprefix("usual."): tensors.pop(key).to(device, copy=True) for key in names}
@@ -152,6 +171,7 @@ class Detector:
             normal_scores,
             header.rules,
             header.chosen_threshold,
+            header.features,
         )
 
 

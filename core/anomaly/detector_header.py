@@ -4,15 +4,28 @@ import json
 from pathlib import Path
 
 import safetensors
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from core.anomaly.encoding import Encoding
 from core.anomaly.faults import NO_RULES, CellRules
 from core.anomaly.hyperparameters import Hyperparameters
 from core.base.formats import FORMATS, opening_stored, require_known_format
+from core.base.settings import Settings
 from core.data.reading import UNSETTLED, ColumnReading, Reading
 
 METADATA_KEY = "netassay-detector"
+
+
+class FeatureSource(Settings):
+    """Which features a detector for photographs learnt from."""
+
+    encoder: str
+    """A timm name, or the last part of a folder's path."""
+    is_folder: bool
+    digest: str
+    """SHA-256 of the encoder's weights."""
+    pixels: int = Field(ge=1, le=4096**2)
+    """About how many the encoder is shown of each image."""
 
 
 class Header(BaseModel):
@@ -24,6 +37,7 @@ class Header(BaseModel):
     reading: Reading = UNSETTLED
     rules: CellRules = NO_RULES
     chosen_threshold: float | None = None
+    features: FeatureSource | None = None
 
 
 def damaged(path: Path) -> str:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from core.anomaly.detector import Detector, Items
 from core.anomaly.encoding import MISSING
+from core.anomaly.image_remarks import remark_on
 from core.anomaly.labels import named_labels
 from core.anomaly.networks import DenseMemAAE
 from core.anomaly.result import Cause, Explanation, Recollection
@@ -25,20 +26,23 @@ def explain(detector: Detector, items: Items, rows: np.ndarray, first_slot: int 
     """One for each of `rows`. Slots are numbered from `first_slot`, so that several detectors' do not clash."""
     if not len(rows):
         return []
+    if detector.features and isinstance(items, Dataset):
+        return list(_of_photographs(detector, items, rows))
     batches = [
-        (found.errors, _expected(detector, found), *_top_slots(found)) for found in detector.inspect(items, rows)
+        (found.scores, found.errors, _expected(detector, found), *_top_slots(found))
+        for found in detector.inspect(items, rows)
     ]
-    errors, expected, weights, slots = (torch.cat(parts).cpu().numpy() for parts in zip(*batches, strict=True))
-    codes, labels = named_labels(items) or (np.full(len(items), -1), ())
+    scores, errors, expected, weights, slots = (torch.cat(parts).cpu().numpy() for parts in zip(*batches, strict=True))
+    labels = _labels(items, rows)
     if isinstance(items, Table):
         evidence = _of_rows(detector, items, rows, errors, expected, slots)
     else:
-        evidence = _of_images(items, rows, errors, expected)
+        evidence = _of_images(detector, items, rows, scores, errors, expected)
     return [
         Explanation(
             position=row,
             name=items.name_of(row),
-            label=labels[codes[row]] if codes[row] >= 0 else "",
+            label=labels[index],
             slots=[
                 Recollection(first_slot + slot, round(weight, 4), values)
                 for slot, weight, values in zip(slots[index].tolist(), weights[index].tolist(), held, strict=False)
@@ -56,6 +60,11 @@ def with_identifiers(explanations: list[Explanation], items: Items) -> list[Expl
         return explanations
     names = items.names_of([item.position for item in explanations])
     return [item.model_copy(update={"name": name}) for item, name in zip(explanations, names, strict=True)]
+
+
+def _labels(items: Items, rows: np.ndarray) -> list[str]:
+    codes, names = named_labels(items) or (np.full(len(items), -1), ())
+    return [names[code] if code >= 0 else "" for code in codes[rows].tolist()]
 
 
 def _expected(detector: Detector, found: Inspection) -> Tensor:
@@ -117,8 +126,19 @@ def _of_rows(
 
 
 def _of_images(
-    images: Dataset, rows: np.ndarray, errors: np.ndarray, expected: np.ndarray
+    detector: Detector, images: Dataset, rows: np.ndarray, scores: np.ndarray, errors: np.ndarray, expected: np.ndarray
 ) -> Iterator[tuple[dict, list[list[str]]]]:
-    for row, error, rebuilt in zip(rows, errors, expected, strict=True):
-        pictures = np.stack([as_bytes(images.x[row]), as_bytes(rebuilt)])
-        yield {"pictures": pictures, "error_map": as_bytes(error / max(error.max(), 1e-30))}, [[]] * _SLOTS
+    for row, score, error, rebuilt in zip(rows, scores, errors, expected, strict=True):
+        fields = {
+            "pictures": np.stack([as_bytes(images.x[row]), as_bytes(rebuilt)]),
+            "error_map": as_bytes(error / max(error.max(), 1e-30)),
+            "remark": remark_on(error, score, detector.normal_scores),
+        }
+        yield fields, [[]] * _SLOTS
+
+
+def _of_photographs(detector: Detector, images: Dataset, rows: np.ndarray) -> Iterator[Explanation]:
+    """In words alone. `with_photographs` adds the pictures to those that are kept."""
+    for row, label, found in zip(rows.tolist(), _labels(images, rows), detector.inspect(images, rows), strict=True):
+        remark = remark_on(found.errors[0].cpu().numpy(), found.scores.item(), detector.normal_scores)
+        yield Explanation(position=row, name=images.name_of(row), label=label, remark=remark)

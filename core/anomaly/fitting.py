@@ -11,6 +11,7 @@ from core.anomaly.config import AnomalyConfig
 from core.anomaly.detector import Detector, Items, inputs_of
 from core.anomaly.encoding import Encoding
 from core.anomaly.faults import CellRules
+from core.anomaly.patch_features import PatchFeatures
 from core.anomaly.pieces import TrainedNetwork, TrainingTask, train_network
 from core.anomaly.result import MOST_NORMAL_SCORES
 from core.anomaly.thresholds import without_outliers, without_slips
@@ -30,8 +31,11 @@ FEWEST_ITEMS = 10
 FOLDS = 3
 _MOST_TRAINING = 50_000
 _MOST_TRAINING_VALUES = 50_000_000
+_MOST_PHOTOGRAPHS = 600
+_FEWEST_HELD_OUT = 100
 _TRIMMED = 0.1
 _SCOUT_SLOTS = 8
+_SCOUT_SLOTS_FOR_PATCHES = 64
 """Round figures. The limits on training keep its inputs under 200 MB."""
 
 
@@ -44,9 +48,16 @@ class Fold(NamedTuple):
 
 
 def fit_normal(
-    items: Items, rows: np.ndarray, config: AnomalyConfig, progress: Progress = SILENT, spread: Spread = LOCAL
+    items: Items,
+    rows: np.ndarray,
+    config: AnomalyConfig,
+    progress: Progress = SILENT,
+    spread: Spread = LOCAL,
+    features: PatchFeatures | None = None,
 ) -> Detector:
     """Train on four fifths of these normal items, and keep the scores of the rest for the threshold."""
+    if features and isinstance(items, Dataset):
+        return _fit_photographs(items, rows, config, progress, spread, features)
     groups = _groups(items, rows)
     held_out, *rest = _split(rows, groups, 5, config.seed)
     (detector,) = _train(
@@ -57,6 +68,29 @@ def fit_normal(
     return _with_rules(replace(detector, normal_scores=normal_scores), items, rows, mixed=False)
 
 
+def _fit_photographs(
+    images: Dataset,
+    rows: np.ndarray,
+    config: AnomalyConfig,
+    progress: Progress,
+    spread: Spread,
+    features: PatchFeatures,
+) -> Detector:
+    """Good photographs are few, and a memory is cheap beside their features, so all of them are learnt from.
+
+    The threshold comes from other memories, each of which left out a fifth.
+    """
+    rows = _sample(images, rows, config.seed, features)
+    parts = _split(rows, _groups(images, rows), 5, config.seed)
+    wanted = max(_FEWEST_HELD_OUT, 5 / config.rate)
+    held_out = parts[: math.ceil(wanted / len(parts[0]))]
+    features.compute(images, rows, progress.part(0, 0.8))
+    assignments = [(rows, config), *((rows[~np.isin(rows, part)], config) for part in held_out)]
+    detector, *others = _train(images, assignments, progress.part(0.8, 1), spread, False, features)
+    scores = [other.errors(images, part) for other, part in zip(others, held_out, strict=True)]
+    return replace(detector, normal_scores=without_slips(np.concatenate(scores)))
+
+
 def cross_fit(
     items: Items,
     config: AnomalyConfig,
@@ -64,6 +98,7 @@ def cross_fit(
     progress: Progress = SILENT,
     spread: Spread = LOCAL,
     normal: np.ndarray | None = None,
+    features: PatchFeatures | None = None,
 ) -> tuple[list[Fold], np.ndarray]:
     """Score each third of the items with a detector trained on the other two. Returns the folds and all scores.
 
@@ -76,12 +111,16 @@ def cross_fit(
     if normal is not None:
         known = [rows[normal[rows]] for rows in known]
     with timed(seconds, "fit"):
+        if features and isinstance(items, Dataset):
+            features.compute(items, everything[: FOLDS * _MOST_PHOTOGRAPHS], progress.part(0, 0.7))
+            progress = progress.part(0.7, 1)
         assignments = []
         for index, rows in enumerate(known):
             progress(0.1 * index / FOLDS, "Choosing what to learn from")
             own = config.model_copy(update={"seed": derive(config.seed, index)})
-            assignments.append((_trim(items, rows, own) if mixed else rows, own))
-        detectors = _train(items, assignments, progress.part(0.1, 0.6, "Learning what is normal"), spread, mixed)
+            assignments.append((_trim(items, rows, own, features) if mixed else rows, own))
+        learning = progress.part(0.1, 0.6, "Learning what is normal")
+        detectors = _train(items, assignments, learning, spread, mixed, features)
     scores, scoring = np.empty(len(items), np.float32), progress.part(0.6, 1, "Scoring")
     with timed(seconds, "score"):
         for index, (detector, part) in enumerate(zip(detectors, map(np.sort, parts), strict=True)):
@@ -133,38 +172,49 @@ def _once_each(items: Items, rows: np.ndarray, groups: np.ndarray) -> np.ndarray
     return rows[np.sort(np.unique(groups[rows], return_index=True)[1])]
 
 
-def _trim(items: Items, rows: np.ndarray, config: AnomalyConfig) -> np.ndarray:
+def _trim(items: Items, rows: np.ndarray, config: AnomalyConfig, features: PatchFeatures | None) -> np.ndarray:
     """Drop the strangest tenth, so that anomalies are not remembered as normal.
 
     They are found by a scout whose memory is so small that it seldom holds one.
     """
-    rows = _sample(items, rows, config.seed)
-    steps = 1 if isinstance(items, Table) else 60
-    scout = AnomalyConfig(seed=config.seed, device=config.device, slots=_SCOUT_SLOTS, steps=steps, adversarial=False)
-    scores = _train(items, [(rows, scout)], SILENT, LOCAL, mixed=True)[0].errors(items, rows)
+    rows = _sample(items, rows, config.seed, features)
+    steps = 1 if features or isinstance(items, Table) else 60
+    slots = _SCOUT_SLOTS_FOR_PATCHES if features else _SCOUT_SLOTS
+    scout = AnomalyConfig(seed=config.seed, device=config.device, slots=slots, steps=steps, adversarial=False)
+    scores = _train(items, [(rows, scout)], SILENT, LOCAL, True, features)[0].errors(items, rows)
     kept = rows[scores <= np.quantile(scores, 1 - _TRIMMED)]
     return kept if isinstance(items, Dataset) or Encoding.fit(items, kept).varies else rows
 
 
-def _sample(items: Items, rows: np.ndarray, seed: int) -> np.ndarray:
+def _sample(items: Items, rows: np.ndarray, seed: int, features: PatchFeatures | None) -> np.ndarray:
     """As many rows as training can use, in random order."""
     size = len(items.features) if isinstance(items, Table) else math.prod(items.shape)
-    return np.random.default_rng(seed).permutation(rows)[: min(_MOST_TRAINING, _MOST_TRAINING_VALUES // max(size, 1))]
+    most = _MOST_PHOTOGRAPHS if features else min(_MOST_TRAINING, _MOST_TRAINING_VALUES // max(size, 1))
+    return np.random.default_rng(seed).permutation(rows)[:most]
 
 
 def _train(
-    items: Items, assignments: list[tuple[np.ndarray, AnomalyConfig]], progress: Progress, spread: Spread, mixed: bool
+    items: Items,
+    assignments: list[tuple[np.ndarray, AnomalyConfig]],
+    progress: Progress,
+    spread: Spread,
+    mixed: bool,
+    features: PatchFeatures | None = None,
 ) -> list[Detector]:
     """A detector for each set of rows and its settings. They have no threshold yet."""
     encodings, tasks = [], {}
     for index, (rows, config) in enumerate(assignments):
-        rows = _sample(items, rows, config.seed)
+        rows = _sample(items, rows, config.seed, features)
         encoding = Encoding.fit(items, rows) if isinstance(items, Table) else None
         if encoding and not encoding.varies:
             raise InputError(
                 f"No number or category varies in the training rows of {items.name}: nothing can be learnt."
             )
-        task = TrainingTask(inputs_of(items, rows, encoding).numpy(), config, mixed, shows_curves=index == 0)
+        if features and isinstance(items, Dataset):
+            x = features.sample(items, rows, config.seed)
+        else:
+            x = inputs_of(items, rows, encoding).numpy()
+        task = TrainingTask(x, config, mixed, shows_curves=index == 0, patches=features is not None)
         encodings.append(encoding)
         tasks[task.name] = task
     device, rate = choose_device(config.device), config.rate
@@ -174,7 +224,6 @@ def _train(
     ):
         usual = {name: torch.tensor(value, device=device) for name, value in trained.usual.items()}
         no_scores = np.empty(0, np.float32)
-        detectors.append(
-            Detector(trained.restore(device), encoding, items.reading, usual, trained.curves, rate, no_scores)
-        )
+        detector = Detector(trained.restore(device), encoding, items.reading, usual, trained.curves, rate, no_scores)
+        detectors.append(replace(detector, feature_source=features.source, features=features) if features else detector)
     return detectors

@@ -24,6 +24,8 @@ class Hyperparameters(Settings):
     """Of one input: (D,) or (C, H, W)."""
     paper: bool
     """The paper's layers and addressing: no shortcuts, random slots, a softmax of raw cosines."""
+    patches: bool = False
+    """Whether an input is the pretrained features of one patch of a photograph."""
     views: tuple[Scaling, ...] = Field(default=(), max_length=16)
     """For tables, how each member of the ensemble sees the columns."""
     widths: tuple[Size, ...] = Field(min_length=1, max_length=4)
@@ -46,11 +48,13 @@ class Hyperparameters(Settings):
 
 
 def choose_hyperparameters(
-    config: AnomalyConfig, shape: tuple[int, ...], count: int, mixed: bool = False
+    config: AnomalyConfig, shape: tuple[int, ...], count: int, mixed: bool = False, patches: bool = False
 ) -> Hyperparameters:
     """Those for `count` training inputs of this shape, among which there may be anomalies if `mixed`."""
     is_table = len(shape) == 1
-    if config.preset == "paper":
+    if patches:
+        hyper = _patches(shape, count)
+    elif config.preset == "paper":
         hyper = _paper_table(shape) if is_table else _paper_images(shape)
     else:
         hyper = _table(shape, count) if is_table else _images(shape, count)
@@ -64,7 +68,9 @@ def choose_hyperparameters(
         changes["adversarial_every"] = 0
     if not config.memory:
         changes["slots"] = 0
-        if is_table and not hyper.paper:
+        if patches:
+            changes |= {"widths": (128, 32), "steps": config.steps or 1000, "learning_rate": 3e-3}
+        elif is_table and not hyper.paper:
             # The memory was the only bottleneck: without one the network would copy its input.
             changes["widths"] = (*hyper.widths[:-1], max(hyper.widths[-1] // 2, 1))
     return hyper.model_copy(update=changes)
@@ -84,6 +90,22 @@ def _table(shape: tuple[int, ...], count: int) -> Hyperparameters:
         steps=min(max(count // 128, 40), 200),
         batch_size=64,
         learning_rate=3e-2,
+        adversarial_every=4,
+        adversarial_rate=0.02,
+    )
+
+
+def _patches(shape: tuple[int, ...], count: int) -> Hyperparameters:
+    return Hyperparameters(
+        shape=shape,
+        paper=False,
+        patches=True,
+        widths=(32, shape[0]),
+        slots=max(1, min(3072, count // 3)),
+        temperature=0.05,
+        steps=40,
+        batch_size=256,
+        learning_rate=3e-3,
         adversarial_every=4,
         adversarial_rate=0.02,
     )

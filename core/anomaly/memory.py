@@ -4,8 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from core.base.devices import has_bfloat16
+
 # Cosines are good to about 1e-7 in float32, so a lower temperature would only magnify rounding.
 LOWEST_TEMPERATURE = 1e-6
+_CLUSTERING_ROUNDS = 4
+_CANDIDATES = 8
 
 
 class Memory(nn.Module):
@@ -23,18 +27,35 @@ class Memory(nn.Module):
 
     def forward(self, codes: Tensor) -> tuple[Tensor, Tensor]:
         """Codes (K, B, C) to what the memory makes of them (K, B, C), and the weights (K, B, N)."""
-        cosines = self._direction(codes) @ self._direction(self.slots).mT
+        weights = self._weights(self._direction(codes) @ self._direction(self.slots).mT)
+        return weights @ self.slots, weights
+
+    def _weights(self, cosines: Tensor) -> Tensor:
         nearest = cosines.detach().amax(-1, keepdim=True)
         temperature = (
             self.temperature * (1 - nearest).clamp(min=0) + LOWEST_TEMPERATURE if self.relative else self.temperature
         )
         # Weights under e⁻³⁰ are shrunk to nothing anyway, and denormal numbers are very slow.
         logits = cosines.sub_(nearest).div_(temperature).clamp_(min=-30)
-        weights = shrink(logits.softmax(-1), 1 / self.slots.shape[1])
-        return weights @ self.slots, weights
+        return shrink(logits.softmax(-1), 1 / self.slots.shape[1])
 
     def _direction(self, vectors: Tensor) -> Tensor:
         return functional.normalize(functional.pad(vectors, (0, 1), value=self.anchor), dim=-1)
+
+
+class LargeMemory(Memory):
+    """For one member with thousands of slots. Only the nearest few are weighed, since shrinkage would drop the rest."""
+
+    def forward(self, codes: Tensor) -> tuple[Tensor, Tensor]:
+        """The weights (1, B, 8) are those of each code's own nearest slots."""
+        directions = self._direction(self.slots[0])
+        wanted = self._direction(codes[0])
+        with torch.no_grad():
+            rough = _quick(wanted) @ _quick(directions).T
+            chosen = rough.topk(min(_CANDIDATES, len(directions)), sorted=False).indices
+        weights = self._weights((functional.embedding(chosen, directions) * wanted[:, None]).sum(-1))
+        blends = functional.embedding_bag(chosen, self.slots[0], per_sample_weights=weights, mode="sum")
+        return blends[None], weights[None]
 
 
 def shrink(weights: Tensor, limit: float) -> Tensor:
@@ -44,6 +65,24 @@ def shrink(weights: Tensor, limit: float) -> Tensor:
     """
     kept = functional.threshold(weights, min(limit, 0.999 / weights.shape[-1]), 0.0)
     return kept / kept.sum(-1, keepdim=True)
+
+
+def cluster_centres(points: Tensor, count: int) -> Tensor:
+    """k-means by cosine: (count, C), from points (n, C) of one length and in random order."""
+    centres = points[torch.arange(count, device=points.device) % len(points)]
+    compared = _quick(points)
+    for _ in range(_CLUSTERING_ROUNDS):
+        directions = _quick(functional.normalize(centres, dim=1))
+        nearest = torch.cat([(part @ directions.T).max(1).indices for part in compared.split(1024)])
+        sizes = nearest.bincount(minlength=count)[:, None]
+        means = torch.zeros_like(centres).index_add_(0, nearest, points) / sizes.clamp(min=1)
+        centres = means.where(sizes > 0, centres)
+    return centres
+
+
+def _quick(vectors: Tensor) -> Tensor:
+    """Good enough to find which slots are near, and three times as fast where the hardware has it."""
+    return vectors.bfloat16() if has_bfloat16(vectors.device) else vectors
 
 
 def entropy(weights: Tensor) -> Tensor:

@@ -4,18 +4,25 @@ from functools import partial
 
 import numpy as np
 
+from core.anomaly.config import AnomalyConfig
 from core.anomaly.labels import tells_normal_from_abnormal
 from core.data.needs import Needs
 from core.data.tables.table import DAY, Column
+from core.models.pretrained.names import LARGEST_THUMBNAIL
 
-LONGEST_SIDE = 64
-"""Two cells of the image network. Larger images would take minutes on a CPU."""
+_PHOTOGRAPH_PIXELS = 512**2
+"""A little more than the encoder is shown, since images of other proportions are stretched to one shape."""
 
 
-def needs_of(normal: tuple[str, ...] = ()) -> Needs:
-    """`normal` are the labels that the user calls normal."""
-    is_label = partial(tells_normal_from_abnormal, normal=normal)
-    return Needs(max_side=LONGEST_SIDE, masks=False, is_label=is_label, why_unused=why_unused)
+def needs_of(config: AnomalyConfig = AnomalyConfig()) -> Needs:
+    """The pixel networks get thumbnails: larger images would take them minutes on a CPU."""
+    return Needs(
+        max_side=LARGEST_THUMBNAIL,
+        photograph_pixels=_PHOTOGRAPH_PIXELS if config.wants_features else None,
+        masks=False,
+        is_label=partial(tells_normal_from_abnormal, normal=config.normal),
+        why_unused=why_unused,
+    )
 
 
 def why_unused(column: Column) -> str:

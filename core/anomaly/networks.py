@@ -1,4 +1,4 @@
-"""Encoder → memory → decoder, dense for tables and convolutional for images.
+"""Encoder → memory → decoder, dense for tables and for the patches of photographs, convolutional for thumbnails.
 
 K members train as one batched model, so tensors begin with a member axis. Images use a single member.
 """
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from core.anomaly.hyperparameters import CELL, Hyperparameters
-from core.anomaly.memory import Memory
+from core.anomaly.memory import LargeMemory, Memory, cluster_centres
 from core.anomaly.views import Views
 
 
@@ -46,13 +46,14 @@ class Pass(NamedTuple):
 
 
 class MemAAE(nn.Module):
-    """What the dense and the convolutional networks share. The discriminator exists only during training."""
+    """What the networks share. The discriminator exists only during training."""
 
     def __init__(self, hyper: Hyperparameters, members: int, code: int, relative: bool) -> None:
         super().__init__()
         self.hyper, self.members, self.code = hyper, members, code
         shape = (members, hyper.slots, code)
-        self.memory = Memory(shape, hyper.temperature, relative, hyper.anchor) if hyper.slots else None
+        kind = LargeMemory if hyper.patches else Memory
+        self.memory = kind(shape, hyper.temperature, relative, hyper.anchor) if hyper.slots else None
 
     def forward(self, inputs: Tensor) -> Pass:
         codes, weights = self.recall(inputs)
@@ -89,7 +90,9 @@ class MemAAE(nn.Module):
         raise NotImplementedError
 
 
-def build_network(hyper: Hyperparameters) -> "DenseMemAAE | ConvMemAAE":
+def build_network(hyper: Hyperparameters) -> MemAAE:
+    if hyper.patches:
+        return PatchMemAAE(hyper)
     return DenseMemAAE(hyper) if len(hyper.shape) == 1 else ConvMemAAE(hyper)
 
 
@@ -123,6 +126,38 @@ class DenseMemAAE(MemAAE):
         """The row that each slot stands for, (K·N, D)."""
         assert self.memory
         return self.views.invert(self.decode(self.memory.slots)).flatten(0, 1)
+
+
+class PatchMemAAE(MemAAE):
+    """Rebuilds the pretrained features of single patches, wherever in a photograph they lie.
+
+    Each half starts as the identity, so training starts from "a patch is a blend of the slots most like it". Without
+    a memory, a narrow code is the bottleneck instead.
+    """
+
+    def __init__(self, hyper: Hyperparameters) -> None:
+        super().__init__(hyper, 1, hyper.widths[-1], relative=True)
+        widths = (hyper.shape[0], *hyper.widths)
+        self.encoder, self.decoder = DenseEnsemble(1, widths), DenseEnsemble(1, widths[::-1])
+        if self.memory:
+            self.encoder.zero_output()
+            self.decoder.zero_output()
+
+    def present(self, x: Tensor) -> Tensor:
+        """Features of unit length, scaled so that their numbers are as large as the prior's."""
+        return x.float()[None] * x.shape[1] ** 0.5
+
+    def encode(self, inputs: Tensor) -> Tensor:
+        return inputs + self.encoder(inputs) if self.memory else self.encoder(inputs)
+
+    def decode(self, codes: Tensor) -> Tensor:
+        return codes + self.decoder(codes) if self.memory else self.decoder(codes)
+
+    @torch.no_grad()
+    def remember(self, x: Tensor) -> None:
+        """A few slots must cover very many patches, so they start at the centres of clusters."""
+        if self.memory:
+            self.memory.slots.copy_(cluster_centres(self.present(x)[0], self.hyper.slots))
 
 
 class ConvMemAAE(MemAAE):

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from core.anomaly.config import AnomalyConfig
 from core.anomaly.hyperparameters import Hyperparameters, choose_hyperparameters
-from core.anomaly.networks import ConvMemAAE, DenseMemAAE, build_network
+from core.anomaly.networks import ConvMemAAE, DenseMemAAE, MemAAE, build_network
 from core.anomaly.scoring import fill_gaps, measure_usual
 from core.anomaly.training import train
 from core.base.devices import choose_device
@@ -29,6 +29,8 @@ class TrainingTask(NamedTuple):
     """Whether there may be anomalies among `x`."""
     shows_curves: bool
     """Three sets of losses on one live chart would read as one ragged curve."""
+    patches: bool
+    """Whether `x` holds patches' features."""
 
     @property
     def name(self) -> str:
@@ -42,7 +44,7 @@ class TrainedNetwork(Record):
     usual: dict[str, Array]
     curves: dict[str, list[float]]
 
-    def restore(self, device: torch.device) -> DenseMemAAE | ConvMemAAE:
+    def restore(self, device: torch.device) -> MemAAE:
         with borrowed_global_seed(0):
             network = build_network(self.hyper)
         network.load_state_dict({name: torch.tensor(value) for name, value in self.weights.items()})
@@ -54,7 +56,7 @@ def train_network(_: None, task: TrainingTask, progress: Progress) -> TrainedNet
         progress = replace(progress, on_point=SILENT.on_point)
     device = choose_device(task.config.device)
     x = torch.as_tensor(task.x, device=device)
-    hyper = choose_hyperparameters(task.config, tuple(x.shape[1:]), len(x), task.mixed)
+    hyper = choose_hyperparameters(task.config, tuple(x.shape[1:]), len(x), task.mixed, task.patches)
     with borrowed_global_seed(derive(task.config.seed)), torch.enable_grad():
         network = build_network(hyper).to(device)
         if isinstance(network, DenseMemAAE):
@@ -72,10 +74,13 @@ def _arrays(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
 
 
 @torch.no_grad()
-def _start_memory(network: DenseMemAAE | ConvMemAAE, x: Tensor) -> Tensor:
+def _start_memory(network: MemAAE, x: Tensor) -> Tensor:
     """Fill the slots from the data, and return the data with any gaps filled from the slots."""
     if isinstance(network, ConvMemAAE):
         network.remember(x[: 4 * network.hyper.batch_size])
+        return x
+    if not isinstance(network, DenseMemAAE):
+        network.remember(x)
         return x
     some = slice(20 * network.hyper.slots)
     network.remember(x[some])

@@ -32,6 +32,19 @@ class Recollection(NamedTuple):
     """What the slot holds in the column of each cause. Empty for images."""
 
 
+class Photograph(Record):
+    """Pictures are JPEG files, as uint8."""
+
+    picture: Array
+    """In its own proportions."""
+    errors: Array
+    """(rows, columns) float16: of each patch, in the units of the score."""
+    closeups: list[Array]
+    """Around its worst patch, and then around the nearest patch in each of `lookalikes`."""
+    lookalikes: list[str]
+    """The names of normal photographs."""
+
+
 class Explanation(Record):
     position: int
     name: str
@@ -42,13 +55,18 @@ class Explanation(Record):
     slots: list[Recollection] = []  # noqa: RUF012
     """The memory slots that it drew on most."""
     pictures: Array | None = None
-    """For an image, (2, C, H, W) uint8: itself and its reconstruction."""
+    """For a thumbnail, (2, C, H, W) uint8: itself and its reconstruction."""
     error_map: Array | None = None
     """(H, W) uint8, with the worst pixel at 255."""
+    photograph: Photograph | None = None
+    remark: str = ""
+    """For an image, where it differs and by how much."""
 
     @property
     def reason(self) -> str:
-        """The columns behind most of the score, in a line."""
+        """The columns behind most of the score, in a line; or the remark on an image."""
+        if not self.causes:
+            return self.remark
         main = [cause for cause in self.causes[:3] if cause.share >= self.causes[0].share / 3]
         return "; ".join(f"{cause.column} is {cause.actual}, expected {cause.expected}" for cause in main)
 
@@ -99,6 +117,12 @@ class AnomalyResult(Result):
     """(n, 2): the first two coordinates of ẑ, for items that were not flagged."""
     curves: dict[str, list[float]]
     timeline: Timeline | None = None
+    encoder: str = ""
+    """The pretrained network through which photographs were seen."""
+    lacks_encoder: bool = False
+    """Whether the pixel networks stood in, because it could not be downloaded."""
+    pixel_auc: float | None = None
+    """With masks: the chance that a defect's pixel has a larger error than a sound one."""
 
     @property
     def flagged(self) -> np.ndarray:
@@ -125,12 +149,14 @@ class AnomalyResult(Result):
             "flagged": self.flagged,
             "clear": np.flatnonzero(self.scores > max(self.clear_score, self.threshold)),
             "auc": self.auc,
+            "pixel_auc": self.pixel_auc,
             "baselines": {ranking.name: ranking.auc for ranking in self.rankings[1:]},
             "sweep": self.sweep,
             "explanations": [
                 {
                     "position": item.position,
                     "name": item.name,
+                    "reason": item.reason,
                     "causes": [cause._asdict() for cause in item.causes],
                     "slots": [slot._asdict() for slot in item.slots],
                 }
@@ -146,4 +172,4 @@ class AnomalyResult(Result):
         line = {self.unit.capitalize(): item.name, "Score": float(self.scores[item.position])}
         if self.labels is not None:
             line["Label"] = item.label
-        return line | {"Why": item.reason} if self.unit == "row" else line
+        return line | {"Why": item.reason} if item.reason else line

@@ -1,42 +1,49 @@
 """From a reconstruction to a score, and to the share of it that each feature or pixel bears."""
 
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from core.anomaly.image_errors import image_errors, usual_errors
-from core.anomaly.networks import ConvMemAAE, DenseMemAAE, Pass
+from core.anomaly.networks import ConvMemAAE, DenseMemAAE, MemAAE, Pass
 
 _NEIGHBOURS = 8
 """How many slots fill in a missing cell. A round number, with no recorded tuning."""
+_WORST_SHARE = 0.02
+"""A photograph's score is the mean error of this share of its patches, so that one small defect decides it."""
 
 
 class Inspection(NamedTuple):
     scores: Tensor
     """(B,)."""
     errors: Tensor
-    """Of each feature (B, D), adding up to the score; or of each pixel (B, H, W)."""
+    """Of each feature (B, D), adding up to the score; or of each pixel or patch (B, H, W)."""
     rebuilt: Tensor
     """As the members see it, (K, B, ...)."""
     network: Pass
 
 
-def inspect(network: DenseMemAAE | ConvMemAAE, x: Tensor, usual: dict[str, Tensor]) -> Inspection:
-    """`usual` is what `measure_usual` found on the training data."""
+def inspect(network: MemAAE, x: Tensor, usual: dict[str, Tensor]) -> Inspection:
+    """`usual` is what `measure_usual` found on the training data. A photograph comes alone, as (H, W, D)."""
     if isinstance(network, ConvMemAAE):
         return _inspect_images(network, x, usual)
+    if not isinstance(network, DenseMemAAE):
+        return _inspect_patches(network, x, usual)
     squares, rebuilt, done = _row_errors(network, x)
     errors = (squares / (usual["errors"] * len(squares) * x.shape[1])[:, None, None]).sum(0)
     return Inspection(errors.sum(1), errors, rebuilt, done)
 
 
-def measure_usual(network: DenseMemAAE | ConvMemAAE, x: Tensor) -> dict[str, Tensor]:
+def measure_usual(network: MemAAE, x: Tensor) -> dict[str, Tensor]:
     """The errors of training data. For tables they are each member's mean, so that all members have an equal say."""
     if isinstance(network, ConvMemAAE):
         images = network.present(x[: 16 * network.hyper.batch_size])[0]
         rebuilt = torch.cat([network(part[None]).rebuilt[0] for part in images.split(network.hyper.batch_size)])
         return usual_errors(images, rebuilt)
+    if not isinstance(network, DenseMemAAE):
+        return {"errors": _patch_errors(network, x)[0].mean()[None] + 1e-4}
     return {"errors": torch.cat([_row_errors(network, part)[0].mean(2) for part in x.split(128)], 1).mean(1) + 1e-4}
 
 
@@ -69,3 +76,17 @@ def _inspect_images(network: ConvMemAAE, x: Tensor, usual: dict[str, Tensor]) ->
         errors = (inputs - done.rebuilt)[0].square().mean(1)
         return Inspection(errors.mean((1, 2)), errors, done.rebuilt, done)
     return Inspection(*image_errors(inputs[0], done.rebuilt[0], usual), done.rebuilt, done)
+
+
+def _patch_errors(network: MemAAE, x: Tensor) -> tuple[Tensor, Pass]:
+    """1 − cos(x, x̂) for patches (B, D). A blend of slots is shorter than any patch, so only its direction counts."""
+    inputs = network.present(x)
+    done = network(inputs)
+    return (1 - torch.cosine_similarity(inputs, done.rebuilt, -1)[0]).clamp(min=0), done
+
+
+def _inspect_patches(network: MemAAE, grid: Tensor, usual: dict[str, Tensor]) -> Inspection:
+    errors, done = _patch_errors(network, grid.flatten(0, 1))
+    errors = errors / usual["errors"]
+    worst = errors.topk(math.ceil(_WORST_SHARE * len(errors))).values
+    return Inspection(worst.mean()[None], errors.view(1, *grid.shape[:2]), done.rebuilt, done)

@@ -11,8 +11,17 @@ from core.data import limits
 from core.data.tables.label_column import as_label
 from core.data.tables.table import DAY, Table
 
+WITHOUT_ENCODER = (
+    "The pretrained network could not be downloaded, so the photographs were judged by their pixels alone, "
+    "which misses small defects."
+)
+
 
 def finding(result: AnomalyResult) -> str:
+    return f"{WITHOUT_ENCODER} {_count(result)}" if result.lacks_encoder else _count(result)
+
+
+def _count(result: AnomalyResult) -> str:
     """How many are flagged, whether chance explains that, and which to look at."""
     flags = result.scores > result.threshold
     count = int(flags.sum())
@@ -69,6 +78,19 @@ def threshold_note(result: AnomalyResult) -> str:
 def worded(result: AnomalyResult, other_notes: list[str]) -> AnomalyResult:
     """With the finding and the first note that follow from its threshold."""
     return result.model_copy(update={"finding": finding(result), "notes": [threshold_note(result), *other_notes]})
+
+
+def image_notes(detector: Detector, pixel_auc: float | None) -> list[str]:
+    notes = []
+    if source := detector.feature_source:
+        notes.append(
+            f"Each photograph was judged patch by patch through {source.encoder}, in its own proportions, "
+            f"with as many pixels as a square of {source.pixels**0.5:.0f}. "
+            "For smaller defects, set a larger --image-size."
+        )
+    if pixel_auc is not None:
+        notes.append(f"Against the masks, the error maps have a pixel AUROC of {pixel_auc:.3f}, where 0.5 is guessing.")
+    return notes
 
 
 def column_notes(detector: Detector, items: Items) -> list[str]:

@@ -1,5 +1,6 @@
 """Examples held in memory, as every method takes them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,8 @@ class Dataset:
     """A name for each number in `masks`. Empty if the source had only numbers."""
     names: tuple[str, ...] = ()
     """A file name for each example, where they came from files."""
+    own_sizes: Mapping[str, tuple[int, int]] = field(default_factory=dict, repr=False)
+    """By name, the width and height of each file that was stretched to fit `x`."""
     columns: tuple[str, ...] = ()
     """A name for each of the D columns, where the rows came from a table."""
     name: str = "data"
@@ -87,6 +90,10 @@ class Dataset:
             return self.names[position]
         place = position if self.positions is None else self.positions[position]
         return f"{'image' if self.is_images else 'row'} {place + 1}"
+
+    def own_size(self, position: int) -> tuple[int, int]:
+        """An image's width and height before it was resized."""
+        return self.own_sizes.get(self.name_of(position), (self.shape[2], self.shape[1]))
 
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))

@@ -67,7 +67,8 @@ def _frame(needs: Needs, first: Wanted, reading: Reading) -> Frame:
     side = first.options.image_size
     if side is None and isinstance(first.found, Dataset):
         side = first.found.reading.stated_size
-    return Frame((side, side) if side else None, crop=crop, max_side=needs.max_side)
+    size = (side, side) if side else None
+    return Frame(size, crop=crop, max_side=needs.max_side, photograph_pixels=needs.photograph_pixels)
 
 
 def _originals(found: Found) -> ImageSet | None:
@@ -93,5 +94,5 @@ def _raw(one: Wanted, originals: ImageSet | None, frame: Frame, masked: bool) ->
     position = {example.image.name: position for position, example in enumerate(originals.examples)}
     raw = originals.decoded([position[name] for name in data.names], frame, data.masks is not None)
     notes = (*(note for note in data.notes if not is_resizing_note(note)), *raw.data.notes)
-    data = replace(data, x=raw.data.x, masks=raw.data.masks, notes=notes)
+    data = replace(data, x=raw.data.x, masks=raw.data.masks, own_sizes=raw.data.own_sizes, notes=notes)
     return replace(raw, data=data, stated=found.originals.options.pixel_range)

@@ -22,6 +22,8 @@ class Needs:
     """How images are brought to that `shape`. Without it they are stretched."""
     max_side: int | None = None
     """Without a `shape`, shrink images whose longer side is more than this."""
+    photograph_pixels: int | None = None
+    """Grey and colour images beyond `max_side` are instead kept in all their detail, up to this many pixels."""
     sized_by_model: bool = False
     """Whether a model, which a preview does not load, will set the `shape`."""
     masks: bool = True

@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 from core.anomaly.result import AnomalyResult
 from dashboard.anomaly.item_charts import causes_exhibit, flagged_exhibit, rebuilt_exhibit, slots_exhibit
 from dashboard.anomaly.model_charts import codes_exhibit, losses_exhibit, sweep_exhibit
+from dashboard.anomaly.photograph_charts import closeups_exhibit, overlay_exhibit
 from dashboard.shared.charts import Exhibit, chart, label
 from dashboard.shared.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, YELLOW, faded
 
@@ -22,7 +23,14 @@ def exhibits(result: AnomalyResult) -> Iterator[Exhibit]:
     yield scores_exhibit(result, result.threshold, 220)
     if result.timeline:
         yield timeline_exhibit(result)
-    yield rebuilt_exhibit(result.explanations[:6]) if result.unit == "image" else causes_exhibit(result.explanations[0])
+    highest = result.explanations[0]
+    if result.encoder:
+        yield overlay_exhibit(highest, result.threshold)
+        yield closeups_exhibit(highest)
+    elif result.unit == "image":
+        yield rebuilt_exhibit(result.explanations[:6])
+    else:
+        yield causes_exhibit(highest)
     if result.rankings:
         yield roc_exhibit(result)
         yield precision_exhibit(result)
@@ -113,6 +121,8 @@ def roc_exhibit(result: AnomalyResult) -> Exhibit:
     )
     if result.unit == "row":
         caption += " kNN is the better of two: on z-scores and on range-scaled columns."
+    if result.encoder:
+        caption += " The others are given the same pretrained features, averaged over each photograph."
     return Exhibit("ROC curve", caption, _curves(curves, "False-alarm rate", "Anomalies caught (recall)"))
 
 

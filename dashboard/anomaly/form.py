@@ -51,8 +51,9 @@ def show(form: Form) -> None:
                 )
             ]
     form.row("false_alarm_rate", "normal")
-    form.advanced(["device"] if way == SAVED else AnomalyConfig)
-    read_chosen(form, chosen, needs_of(form.read(AnomalyConfig).normal), [reading])
+    # An encoder may be a folder on the server, which is not for a visitor to name.
+    form.advanced(["device"] if way == SAVED else AnomalyConfig, omit=["encoder"])
+    read_chosen(form, chosen, needs_of(form.read(AnomalyConfig)), [reading])
     form.run_button()
 
 

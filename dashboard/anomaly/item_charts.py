@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb, sequential
 
 from core.anomaly.result import AnomalyResult, Explanation
+from dashboard.anomaly.photograph_charts import overlays_exhibit
 from dashboard.shared.charts import Exhibit, Gallery, chart, gallery, label, tick_labels
 from dashboard.shared.colours import RED
 
@@ -41,9 +42,11 @@ def flagged_exhibit(result: AnomalyResult) -> Exhibit:
     flagged = result.explanations[: len(result.flagged)]
     pool = flagged or result.explanations[:12]
     shown = [pool[place] for place in np.unique(np.linspace(0, len(pool) - 1, 12).astype(int))]
-    captions = [f"{item.label if result.labels is not None else item.name}" for item in shown]
-    figure = gallery([_pictures(item)[0] for item in shown], captions, columns=6, row_height=110)
     title = "Some of the flagged images" if flagged else "The highest scores, none of them flagged"
+    if result.encoder:
+        return overlays_exhibit(shown, result.threshold, title)
+    captions = [item.label if result.labels is not None else item.name for item in shown]
+    figure = gallery([_pictures(item)[0] for item in shown], captions, columns=6, row_height=110)
     return Exhibit(title, "From the highest score down. The model was never shown an example of a fault.", figure)
 
 
@@ -55,6 +58,7 @@ def rebuilt_exhibit(items: Sequence[Explanation]) -> Exhibit:
     captions = [name for name in names for _ in items]
     caption = "The model can only rebuild what is normal. The error map is yellow where the image differs most."
     if len(items) == 1:
+        caption = f"It is {items[0].reason}. {caption}" if items[0].reason else caption
         return Exhibit(
             f"Why {items[0].name} stands out", caption, gallery(pictures, captions, columns=3, row_height=180)
         )

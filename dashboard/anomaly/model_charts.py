@@ -17,7 +17,7 @@ def losses_exhibit(result: AnomalyResult) -> Exhibit:
     caption = (
         "Reconstruction is the error on training data. The discriminator tries to tell the model's codes from random "
         "ones, and the generator to fool it; both are 0.69 when it can only guess. "
-        "For tables, the default starts from remembered rows, so its error is low from the start."
+        "For tables and photographs, the memory starts from the data, so its error is low from the start."
     )
     return Exhibit(
         "Losses", caption, chart(lines, "Training done", "Loss (log scale)", height=300, showlegend=True, **axes)

@@ -16,7 +16,7 @@ _LIMITS = (
     "A flag means unlike the training data. It does not mean harmful, and a fault that looks normal is missed.",
     "The false-alarm rate holds for new data from the same source as the training data. Drift raises it.",
     "In a file with anomalies mixed in, a large group of similar anomalies is learnt as normal.",
-    "Images are shrunk to 64 pixels a side unless an image size is set, which can hide small defects.",
+    "Photographs are judged patch by patch. A defect much smaller than a patch, or a missing part, can pass.",
 )
 
 

@@ -8,7 +8,7 @@ import streamlit as st
 from core.anomaly.result import SCORED_FILE, AnomalyResult, Explanation
 from core.anomaly.thresholds import tally, threshold_for
 from core.runs.run import Run
-from dashboard.anomaly import charts, item_charts, model_charts
+from dashboard.anomaly import charts, item_charts, model_charts, photograph_charts
 from dashboard.shared.charts import picture
 from dashboard.shared.widgets.figures import exhibit, plot, tabs
 from dashboard.shared.widgets.runs import own_copy
@@ -61,6 +61,8 @@ def _move_threshold(run: Run, threshold: float) -> None:
 
 
 def _scores(result: AnomalyResult) -> None:
+    if result.encoder:
+        exhibit(item_charts.flagged_exhibit(result))
     exhibit(charts.scores_exhibit(result, result.threshold, 240))
     if result.timeline:
         exhibit(charts.timeline_exhibit(result))
@@ -117,6 +119,8 @@ def _ranked(result: AnomalyResult, run: Run, flagged: int) -> None:
         line["Clear"] = place < clear
         if item.pictures is not None:
             line["Picture"] = picture(item.pictures[0], 32)
+        elif item.photograph:
+            line["Picture"] = picture(photograph_charts.decoded(item.photograph.picture, 48), 32)
     left, right = st.columns(2, gap="medium")
     with left:
         chosen = st.dataframe(
@@ -139,6 +143,10 @@ def _ranked(result: AnomalyResult, run: Run, flagged: int) -> None:
 
 
 def _explanation(result: AnomalyResult, item: Explanation) -> None:
+    if item.photograph:
+        exhibit(photograph_charts.overlay_exhibit(item, result.threshold))
+        exhibit(photograph_charts.closeups_exhibit(item))
+        return
     exhibit(item_charts.causes_exhibit(item) if item.causes else item_charts.rebuilt_exhibit([item]))
     if not item.slots:
         return

@@ -22,6 +22,7 @@ def test_it_flags_bars_that_lie_down_and_shows_where(bars):
     bar = new[worst.position, 0] == 220
     assert np.array_equal(worst.pictures[0], new[worst.position])
     assert worst.error_map[bar].mean() > worst.error_map[~bar].mean()
+    assert "times a normal image's score" in worst.reason
     assert result.slot_pictures.shape == (128, 1, 16, 16)
 
 
@@ -48,7 +49,7 @@ def test_folders_of_files_are_named_labelled_and_resized(bars, tmp_path):
         (tmp_path / folder).mkdir(parents=True)
         for number, image in enumerate(bars(count, (1, side, side))):
             Image.fromarray(image[0]).save(tmp_path / folder / f"photo{number}.png")
-    result = detect_anomalies(tmp_path, config=QUICK, output=tmp_path / "out")
+    result = detect_anomalies(tmp_path, config=QUICK.model_copy(update={"pretrained": False}), output=tmp_path / "out")
     assert result.labels.tolist() == [0, 0, 1, 1] and result.explanations[0].error_map.shape == (64, 64)
     assert "scratched/photo1.png" in (tmp_path / "out/scored.csv").read_text()
 

@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 from core.anomaly.api import detect_anomalies
 from core.anomaly.config import AnomalyConfig
@@ -224,6 +225,37 @@ def test_it_follows_scikit_learns_conventions():
     pipeline = clone(make_pipeline(StandardScaler(), AnomalyDetector(QUICK, mixed=True))).fit(x)
     assert pipeline.predict([[0, 0, 0], [9, 9, 9]]).tolist() == [0, 1]
     assert np.array_equal(pipeline[-1].labels_, pipeline[-1].decision_scores_ > pipeline[-1].threshold_)
+
+
+def test_it_passes_scikit_learns_own_checks():
+    own_words = "It refuses this too, in its own words."
+    expected = {
+        "check_complex_data": own_words,
+        "check_estimators_empty_data_messages": own_words,
+        "check_fit2d_1sample": own_words,
+        "check_fit2d_predict1d": own_words,
+        "check_fit1d": "A list of numbers is read as one column.",
+    }
+    outcomes = check_estimator(AnomalyDetector(AnomalyConfig(steps=1)), expected_failed_checks=expected, on_skip=None)
+    assert {outcome["check_name"] for outcome in outcomes if outcome["status"] == "xfail"} == set(expected)
+
+
+def test_contamination_flags_that_share_as_in_pyod(tmp_path):
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    x[:4] += 20 * np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [-1, 0, 0]])
+    detector = AnomalyDetector(QUICK, contamination=0.1)
+    labels = detector.fit_predict(x)
+    assert labels.sum() == 20 and labels[:4].all()
+    detector.save(tmp_path / "a.detector")
+    assert AnomalyDetector.load(tmp_path / "a.detector").threshold_ == detector.threshold_
+    with pytest.raises(InputError, match="contamination"):
+        AnomalyDetector(contamination=10).fit(x)
+
+
+def test_arrays_of_numbers_and_text_score_as_their_data_frame_does(parcels):
+    table = parcels(100)
+    as_array, as_frame = (AnomalyDetector(QUICK).fit(x).decision_scores_ for x in (table.to_numpy(), table))
+    np.testing.assert_allclose(as_array, as_frame, rtol=1e-4)
 
 
 def test_a_result_with_a_sweep_reopens(parcels, faulty, tmp_path):

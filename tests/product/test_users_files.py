@@ -75,12 +75,14 @@ def test_repeated_training_rows_leave_the_false_alarm_rate_alone():
     assert len(result.flagged) < 120
 
 
-def test_the_preview_shows_what_the_run_uses(tmp_path):
+def test_the_preview_shows_what_the_run_uses(tmp_path, tiny_encoder):
     for seed in range(12):
         save_image(tmp_path / f"photos/{seed}.png", noise(seed, (161, 156)))
-    (summary,) = summarise([Input(tmp_path / "photos")], needs_of(), quick=True)
-    assert "62 × 64 pixels" in summary.sentence
-    assert core.detect_anomalies(tmp_path / "photos", config=QUICK).reading.image_shape == summary.shape
+    for change, size in [({"pretrained": False}, "62 × 64"), ({"encoder": tiny_encoder}, "156 × 161")]:
+        config = QUICK.model_copy(update=change)
+        (summary,) = summarise([Input(tmp_path / "photos")], needs_of(config), quick=True)
+        assert f"{size} pixels" in summary.sentence
+        assert core.detect_anomalies(tmp_path / "photos", config=config).reading.image_shape == summary.shape
     days = save_csv(tmp_path / "a.csv", day=pd.date_range("2024-01-01", periods=30), a=normals(30))
     (summary,) = summarise([Input(days)], needs_of(), quick=True)
     assert "with 1 feature" in summary.sentence

@@ -151,6 +151,8 @@ class ImageSet:
             name=self.name,
             notes=tuple(pixels.resizing_note(any(picture.size != frame.size for picture in pictures), frame)),
         )
+        if frame.crop is None:
+            data = replace(data, own_sizes={name: each.size for name, each in zip(data.names, pictures, strict=True)})
         if animated := [name for name, picture in zip(data.names, pictures, strict=True) if picture.is_animated]:
             data = data.noting(f"Only the first frame was read of {limits.some(animated)}.")
         storages = [storage for picture in pictures for storage in picture.extremes]

@@ -37,6 +37,8 @@ class Frame:
     max_side: int | None = None
     values: int | None = None
     """For a model that takes a flat vector, its length."""
+    photograph_pixels: int | None = None
+    """As in `Needs`."""
 
     def settle(self, sizes: Sequence[Size], channels: int, total: int) -> "Frame":
         """The frame for `total` images, of which some have these sizes and this many channels."""
@@ -47,6 +49,9 @@ class Frame:
             limits.check("The set of images", total * channels * math.prod(self.size), limits.DECODED_BYTES, "values")
             return self
         longest = self.max_side or (_MIXED_SIZE_SIDE if len(set(sizes)) > 1 else math.inf)
+        if self.photograph_pixels and channels in (1, 3) and max(width, height) > longest:
+            width, height = (int(side) for side in np.max(sizes, axis=0))
+            longest = max(width, height) * math.sqrt(self.photograph_pixels / (width * height))
         # Half the room, since the pictures are held twice while they are stacked.
         room = limits.DECODED_BYTES / (2 * total * channels * width * height)
         scale = min(1, longest / max(width, height), math.sqrt(room))

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+import timm
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -45,6 +46,11 @@ class Encoder:
     ) -> "Encoder":
         """Raises EncoderUnavailable if the weights would have to be downloaded, and cannot be."""
         return cls(name, torch.device(device), progress)
+
+    @property
+    def is_published(self) -> bool:
+        """Whether its name finds it on any machine, as a folder's does not."""
+        return timm.is_model(self._found.architecture)
 
     @cached_property
     def network(self) -> Any:
