@@ -68,9 +68,10 @@ def build(found: Pretrained, **settings: Any) -> Any:
 
 def _download(name: str, progress: Progress) -> Path:
     try:
-        repository = timm.get_pretrained_cfg(name).hf_hub_id
-    except (RuntimeError, AttributeError):
-        repository = None
+        published = timm.get_pretrained_cfg(name)
+    except RuntimeError:
+        published = None
+    repository = published.hf_hub_id if published else None
     if not repository:
         raise InputError(f"timm publishes no weights named {name:.100}. Try {DEFAULT_ENCODER}.")
     if isinstance(kept := huggingface_hub.try_to_load_from_cache(repository, _WEIGHTS), str):

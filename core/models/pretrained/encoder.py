@@ -115,7 +115,7 @@ class Encoder:
             yield from (found[member] for member in members)
 
     def _key(self, kind: str, image: np.ndarray, size: Size) -> str:
-        pixels = hashlib.sha256(np.ascontiguousarray(image)).hexdigest()
+        pixels = hashlib.sha256(image.tobytes()).hexdigest()
         return f"{self.digest} {kind} {size[0]} {size[1]} {image.shape} {pixels}"
 
     def _batches(self, members: list[int], sizes: Sequence[Size]) -> Iterator[list[int]]:
