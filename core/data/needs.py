@@ -1,4 +1,7 @@
-"""What a method asks of the reader. A run and its preview are given the same, and so read alike."""
+"""What a method asks of the reader. A run and its preview are given the same, and so read alike.
+
+A preview is made in another process, so Needs must pickle: their functions have names.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,6 +11,14 @@ from core.data.crop import Crop
 
 if TYPE_CHECKING:
     from core.data.tables.table import Column
+
+
+def _any_column(column: "Column") -> bool:
+    return True
+
+
+def _no_reason(column: "Column") -> str:
+    return ""
 
 
 def _only_numbers(column: "Column") -> str:
@@ -29,9 +40,9 @@ class Needs:
     masks: bool = True
     one_numbering: bool = False
     """Whether all sources get the same class numbers, with no class that none of them has."""
-    is_label: "Callable[[Column], bool]" = lambda column: True
+    is_label: "Callable[[Column], bool]" = _any_column
     """Whether a column that is named like a label, and holds few values, is one for this method."""
-    why_unused: "Callable[[Column], str]" = lambda column: ""
+    why_unused: "Callable[[Column], str]" = _no_reason
     """Why the method leaves a feature out, or ""."""
 
 
