@@ -17,12 +17,12 @@ from benchmarks.tables import print_table
 from core.augmentation.api import compare_augmentations
 from core.augmentation.config import AugmentConfig
 from core.augmentation.labels import kinds_of
-from core.augmentation.needs import PRETRAINED_CPU_SIDE
+from core.augmentation.preparation import read
 from core.augmentation.result import AugmentResult
 from core.augmentation.starting_points import THUMBNAIL_TEACHER
 from core.data.dataset import Dataset
-from core.data.load import load_data
 from core.data.options import DataOptions
+from core.data.together import Input
 from core.runs.spread import Spread
 
 TASKS = ["cifar", "tiles", "flowers", "neu_steel", "harden-cnn", "harden-photos"]
@@ -31,7 +31,7 @@ _TIMED = ("training", "students", "teachers", "pretrained_teacher", "patches", "
 
 def split_tiles(folder: Path) -> tuple[Dataset, Dataset]:
     """One fold of five, by group, is for testing. Settings were chosen by cross-validation on the others."""
-    tiles = load_data(folder, DataOptions(image_size=PRETRAINED_CPU_SIDE))
+    tiles = read(Input(folder), None, AugmentConfig())[0]
     assert tiles.masks is not None
     groups = pd.read_csv(folder / "index.csv", index_col="name").group[[Path(name).stem for name in tiles.names]]
     splitter = StratifiedGroupKFold(5, shuffle=True, random_state=0)

@@ -14,6 +14,7 @@ from core.augmentation.regions import jitter
 from core.data.together import Input
 from core.models.pretrained.download import load_pretrained
 from core.models.pretrained.names import DEFAULT_ENCODER
+from core.training.features import size_near
 from core.training.loop import Schedule, reduced_precision
 from core.training.on_encoder import fix_size
 
@@ -25,7 +26,8 @@ def fine_tuned_error(experiment: Experiment, seconds: float) -> tuple[float, int
     """The test error in percent, and how many images were trained on. The rates follow a cosine over the time."""
     torch.manual_seed(experiment.config.seed)
     network = load_pretrained(DEFAULT_ENCODER, num_classes=experiment.classes)
-    fix_size(network, experiment.shape[-1])
+    size = size_near(network, (experiment.shape[1], experiment.shape[2]))
+    fix_size(network, size)
     torch.nn.init.zeros_(network.head.weight)
     mean, std = (torch.tensor(network.pretrained_cfg[name]).view(3, 1, 1) for name in ("mean", "std"))
     body = [weight for name, weight in network.named_parameters() if not name.startswith("head.")]
@@ -33,6 +35,7 @@ def fine_tuned_error(experiment: Experiment, seconds: float) -> tuple[float, int
     optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
 
     def logits(images: torch.Tensor) -> torch.Tensor:
+        images = torch.nn.functional.interpolate(images, size, mode="bicubic", antialias=True)
         with reduced_precision(network):
             return network((images - mean) / std).float()
 

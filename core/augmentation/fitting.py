@@ -56,7 +56,8 @@ def draw_views(
     if not count:
         return []
     assert experiment.pretrained
-    chosen, views = np.resize(np.random.default_rng(seed).permutation(experiment.training), count), []
+    chosen = np.resize(np.random.default_rng(seed).permutation(experiment.training), count)
+    views: list[Examples] = []
     with borrowed_global_seed(seed):
         for positions in np.array_split(chosen, math.ceil(count / VIEWS_TOGETHER)):
             progress(len(views) * VIEWS_TOGETHER / count)

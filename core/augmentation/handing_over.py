@@ -51,11 +51,11 @@ def hand_over(training: Training, arm: Arm | None, progress: Progress) -> HandOv
         before = before or (model, logits)
         model = _hardened(training, model, progress.part(0, 0.6, "Hardening the model"))
         with timed(training.seconds, "testing"):
-            logits = torch.cat([model.logits(experiment.tensor(at)) for at in experiment.chunks(experiment.testing)])
-            logits = logits.cpu().numpy()
+            parts = [model.logits(experiment.tensor(at)) for at in experiment.chunks(experiment.testing)]
+            logits = torch.cat(parts).cpu().numpy()
             changes = changes_under_stress(experiment, before[0], model, progress.part(0.6, 1))
     if before:
-        changes = {"clean": measures.change(before[1].argmax(1) == truth, logits.argmax(1) == truth)} | changes
+        changes = {"clean": measures.change(before[1].argmax(1) == truth, logits.argmax(1) == truth), **changes}
     temperature = fit_temperature(logits, one_hot(truth, experiment.classes))
     exported = Exported(
         arm=arm,

@@ -7,14 +7,14 @@ LARGEST_SIDE = 512
 """The paper's."""
 CPU_SIDE = 96
 """What two cores train the small networks at in minutes."""
-PRETRAINED_CPU_SIDE, PRETRAINED_GPU_SIDE = 168, 224
-"""Two cores encode 1,500 photographs at the first in little over a minute. Pretrained networks learnt at the second."""
+PRETRAINED_SIDE = 224
+"""What most pretrained networks learnt at."""
 
 
 def needs_of(config: AugmentConfig, on_gpu: bool) -> Needs:
     max_side = LARGEST_SIDE
     if config.network in ("auto", "pretrained"):
-        max_side = PRETRAINED_GPU_SIDE if on_gpu else PRETRAINED_CPU_SIDE
+        max_side = PRETRAINED_SIDE
     elif config.network == "small" and not on_gpu:
         max_side = CPU_SIDE
     return Needs(max_side=max_side, masks=config.task != "classification", one_numbering=True)

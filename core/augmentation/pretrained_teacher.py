@@ -1,5 +1,6 @@
 """The pretrained encoder's features of every image, and the teacher that stands on them."""
 
+import math
 from time import perf_counter
 
 import numpy as np
@@ -42,10 +43,13 @@ def compute_features(experiment: Experiment, encoder: Encoder, progress: Progres
     start, trunk = perf_counter(), experiment.pretrained.trunk
     if is_photographs(experiment.shape) and not trunk.dense:
         return Features(
-            values=encoder.describe(experiment.images, trunk.side, progress), seconds=perf_counter() - start
+            values=encoder.describe(experiment.images, trunk.size, progress), seconds=perf_counter() - start
         )
     shape = (len(experiment.images), *experiment.pretrained.features)
-    values, together = np.empty(shape, np.float16 if trunk.dense else np.float32), max(8, 2**18 // trunk.side**2)
+    values, together = (
+        np.empty(shape, np.float16 if trunk.dense else np.float32),
+        max(8, 2**18 // math.prod(trunk.size)),
+    )
     for first in range(0, len(values), together):
         progress(first / len(values))
         positions = np.arange(first, min(first + together, len(values)))

@@ -115,7 +115,7 @@ def _fine_tuning(
         start, name = f"{HUB_PREFIX}{name}", None
     if name:
         require_no_model(options, "A timm name has its own preprocessing. With one, augmentation")
-        model, blueprint = from_timm(name, max(seen.shape[1:]), progress)
+        model, blueprint = from_timm(name, seen.shape, progress)
         title, keeps_classes = f"pretrained {name}", False
     else:
         model, blueprint = load_model(start, options, data_shape=seen.shape), _blueprint_of(start, options)

@@ -53,7 +53,7 @@ class Pretrained:
                 classes=len(class_names),
                 width=features[0],
                 backbone=name,
-                side=self.trunk.side,
+                size=self.trunk.size,
             )
         with borrowed_global_seed(0):
             top = build_top(features[0], data.shape[0], len(class_names), self.trunk.dense)
@@ -76,9 +76,12 @@ def load_encoder(
     encoder = Encoder.load(name, device, progress)
     if dense and not hasattr(encoder.network, "forward_intermediates"):
         raise InputError(f"timm gives no patch features for {name}. Try {DEFAULT_ENCODER}.")
-    side = max(SMALLEST_SIDE, *shape[1:])
-    side = size_near(encoder.network, (side, side))[0]
-    return Pretrained(name, encoder, Trunk(encoder.network, shape, side, dense).to(device).eval())
+    trunk = Trunk(encoder.network, shape, _size_for(encoder.network, shape), dense)
+    return Pretrained(name, encoder, trunk.to(device).eval())
+
+
+def _size_for(network: nn.Module, shape: tuple[int, ...]) -> tuple[int, int]:
+    return size_near(network, (max(SMALLEST_SIDE, shape[1]), max(SMALLEST_SIDE, shape[2])))
 
 
 def from_scratch(some: Dataset, class_names: tuple[str, ...], config: AugmentConfig, segments: bool) -> FromScratch:
@@ -112,15 +115,15 @@ def timm_name(source: ModelSource | None) -> str | None:
     return name if timm.is_model(name) and ":" not in name else None
 
 
-def from_timm(name: str, longest: int, progress: Progress) -> tuple[Classifier, Blueprint]:
+def from_timm(name: str, image_shape: tuple[int, ...], progress: Progress) -> tuple[Classifier, Blueprint]:
     """The published network near this size, with a last layer that is yet to be fitted."""
     network = load_pretrained(name, progress)
     with borrowed_global_seed(0):
         network.reset_classifier(2)
     settings = network.pretrained_cfg
-    side = size_near(network, (max(SMALLEST_SIDE, longest),) * 2)[0]
-    fix_size(network, side)
-    shape = (len(settings["mean"]), side, side)
+    size = _size_for(network, image_shape)
+    fix_size(network, size)
+    shape = (len(settings["mean"]), *size)
     model = Classifier(network, shape, ("0", "1"), mean=settings["mean"], std=settings["std"], name=name)
     return model.eval(), Blueprint(architecture="timm", input_shape=shape, classes=2, width=1, backbone=name)
 

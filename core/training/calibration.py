@@ -41,7 +41,7 @@ def divide_last_layer(network: nn.Module, temperature: float) -> nn.Module:
     """A copy in the same architecture. Its logits are divided only if they come straight from its last matrix."""
     divided = copy.deepcopy(network)
     for weight in reversed(list(divided.parameters())):
-        weight /= temperature
+        weight.div_(temperature)
         if weight.ndim > 1:
             break
     return divided

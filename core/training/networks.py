@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from torch import Tensor, nn
@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from core.base.seeds import borrowed_global_seed
 from core.base.settings import Settings
 from core.training import on_encoder, vision
+
+_Side = Annotated[int, Field(ge=0, le=1024)]
 
 
 class Blueprint(Settings):
@@ -22,7 +24,7 @@ class Blueprint(Settings):
     """Round inputs to this many levels first. It hides gradients without making the network any safer."""
     backbone: str = ""
     """timm's name, for the architectures that are built on one of its networks."""
-    side: int = Field(default=0, ge=0, le=1024)
+    size: tuple[_Side, _Side] = (0, 0)
     """The size at which an encoder sees the images. `width` is then the number of its features."""
 
 
@@ -95,12 +97,12 @@ def _backbone(plan: Blueprint) -> Any:
 def _timm(plan: Blueprint) -> nn.Module:
     network = _backbone(plan)
     network.reset_classifier(plan.classes)
-    on_encoder.fix_size(network, plan.input_shape[-1])
+    on_encoder.fix_size(network, plan.input_shape[1:])
     return network
 
 
 def _on_encoder(plan: Blueprint, dense: bool) -> nn.Module:
-    trunk = on_encoder.Trunk(_backbone(plan), plan.input_shape, plan.side, dense)
+    trunk = on_encoder.Trunk(_backbone(plan), plan.input_shape, plan.size, dense)
     return on_encoder.OnEncoder(trunk, on_encoder.build_top(plan.width, plan.input_shape[0], plan.classes, dense))
 
 

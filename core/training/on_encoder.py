@@ -9,18 +9,18 @@ from torch.nn import functional
 from core.training.features import patch_features, whole_features
 from core.training.loop import reduced_precision
 
-_DEPTHS = (0.5, 0.75, 1.0)
-"""On the tiles' training folds, DINOv2-S's blocks 6, 9 and 12 together overlapped defects better than any one."""
+_DEPTHS = (0.25, 0.5, 0.75)
+"""On the tiles' training folds, DINOv2-S's blocks 3, 6 and 9 did as well as any others, for less time."""
 # Chosen on the validation data that docs/figures.md names, from a few round values.
 _HEAD_DROPOUT, _DECODER_DROPOUT = 0.5, 0.5
 
 
-def fix_size(network: Any, side: int) -> None:
+def fix_size(network: Any, size: tuple[int, ...]) -> None:
     """Resample a transformer's positions once. ONNX cannot do it on each pass."""
     from timm.models import VisionTransformer
 
     if isinstance(network, VisionTransformer):
-        network.set_input_size((side, side))
+        network.set_input_size((size[0], size[1]))
 
 
 def _resizing(length: int, side: int) -> Tensor:
@@ -36,14 +36,14 @@ class Trunk(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, network: Any, shape: tuple[int, ...], side: int, dense: bool) -> None:
+    def __init__(self, network: Any, shape: tuple[int, ...], size: tuple[int, int], dense: bool) -> None:
         super().__init__()
         network.reset_classifier(0)
-        fix_size(network, side)
-        self.network, self.side, self.dense = network.eval().requires_grad_(False), side, dense
-        self.resizes = shape[1:] != (side, side)
-        self.register_buffer("down", _resizing(shape[1], side), persistent=False)
-        self.register_buffer("across", _resizing(shape[2], side).T.contiguous(), persistent=False)
+        fix_size(network, size)
+        self.network, self.size, self.dense = network.eval().requires_grad_(False), size, dense
+        self.resizes = shape[1:] != size
+        self.register_buffer("down", _resizing(shape[1], size[0]), persistent=False)
+        self.register_buffer("across", _resizing(shape[2], size[1]).T.contiguous(), persistent=False)
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(network.pretrained_cfg[name]).view(-1, 1, 1))
 

@@ -56,13 +56,14 @@ class Encoder:
     def network(self) -> Any:
         return build(self._found).requires_grad_(False).to(self.device)
 
-    def describe(self, x: np.ndarray, side: int = 168, progress: Progress = SILENT) -> np.ndarray:
-        """(N, D) float32, from each image resized to a square.
+    def describe(self, x: np.ndarray, side: int | Size = 168, progress: Progress = SILENT) -> np.ndarray:
+        """(N, D) float32, from each image resized to a square, or to this height and width.
 
         A transformer's class token and its mean patch token stand side by side, each of unit length. Other networks
         give their pooled features, of unit length.
         """
-        rows = self._cached("whole", self._whole, x, [(side, side)] * len(x), progress)
+        size = (side, side) if isinstance(side, int) else side
+        rows = self._cached("whole", self._whole, x, [size] * len(x), progress)
         return np.array(list(rows), np.float32)
 
     def patches(
