@@ -1,6 +1,6 @@
 """The models that the attacks are measured on, each with test images: samples, foreign files and masking wrappers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -73,10 +73,3 @@ def load_case(name: str, folder: Path, count: int) -> tuple[Classifier, Tensor, 
         model = Classifier(Masked(model, mask), model.input_shape, model.class_names)
     data = data.limited(count)
     return model.eval().requires_grad_(False), data.tensor().contiguous(), torch.tensor(data.y)
-
-
-def print_row(cells: Sequence[object], heading: bool = False) -> None:
-    """One line of a Markdown table, as soon as it is known."""
-    print("|", " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
-    if heading:
-        print_row(["---"] * len(cells))

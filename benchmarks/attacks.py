@@ -11,8 +11,9 @@ from unittest.mock import MagicMock
 import torch
 from torch import Tensor
 
-from benchmarks.attack_models import load_case, print_row
+from benchmarks.attack_models import load_case
 from benchmarks.models import timed
+from benchmarks.tables import print_row
 from core import Classifier
 from core.attacks.goal import Goal
 from core.attacks.norms import lengths

@@ -18,32 +18,19 @@ from unittest.mock import patch
 import torch
 from torch import Tensor
 
+from benchmarks.attack_models import load_case
 from benchmarks.models import FOREIGN
 from benchmarks.tables import print_table
 from core.base.norms import NORM_NAMES, NORMS, Norm
 from core.bounds.api import Prover
-from core.data.load import load_data
 from core.models.adapters import AnyBatch
 from core.models.classifier import Classifier
-from core.models.load import load_model
-from core.models.options import ModelOptions
 
 MODELS = ("mlp", "cnn", "cnn-adversarial", "cnn-bounded-relu", *(name for name in FOREIGN if "checkpoint" not in name))
 """The checkpoint that is left out has the weights of the OVAL network's ONNX file."""
 SLOW = ("cnn-bounded-relu", "cifar10_resnet20_akamaster.th")
 """These take a minute or more an input, so they run only when they are named."""
 STEPS = 8
-
-
-def load_case(name: str, folder: Path, skip: int, count: int) -> tuple[Classifier, Tensor]:
-    source = folder / f"{name.partition('_')[0]}.npz" if name in FOREIGN else "sample:fashion-mnist"
-    images = load_data(source, part="test").take(slice(skip, skip + count)).tensor()
-    if name not in FOREIGN:
-        return load_model(f"sample:{name}"), images
-    _, network, preprocessing = FOREIGN[name]
-    arch = network and f"{Path(__file__).with_name('foreign_architectures.py')}:{network}"
-    options = ModelOptions(arch=arch, trust=bool(arch), **preprocessing)
-    return load_model(folder / "foreign_models" / name, options, data_shape=tuple(images.shape[1:])), images
 
 
 class Peer:
@@ -122,13 +109,14 @@ def main() -> None:
     torch.set_num_threads(1)
     rows = []
     for name in arguments.models or [name for name in MODELS if name not in SLOW]:
-        case = load_case(name, arguments.data, arguments.skip, arguments.inputs)
+        known_as = name if name in FOREIGN else f"sample:{name}"
+        model, images, _ = load_case(known_as, arguments.data, arguments.skip + arguments.inputs)
         for norm in arguments.norms:
             # Behind a mean and deviation, the peer's L1 and L2 ranges came out with no width, which proves nothing.
-            if norm != "inf" and case[0].preprocessing.normalises:
+            if norm != "inf" and model.preprocessing.normalises:
                 continue
             with warnings.catch_warnings(action="ignore"):
-                rows.append(compare(name, *case, norm))
+                rows.append(compare(name, model, images[arguments.skip :], norm))
             print(*rows[-1].values(), file=sys.stderr)
     print_table(rows)
 

@@ -10,8 +10,9 @@ from typing import cast
 from pyautoattack import AutoAttack
 from torch import Tensor
 
-from benchmarks.attack_models import MASKS, load_case, print_row
+from benchmarks.attack_models import MASKS, load_case
 from benchmarks.models import timed
+from benchmarks.tables import print_row
 from core import Classifier
 from core.attacks.budget import attack_within
 from core.attacks.goal import Goal

@@ -14,6 +14,8 @@ from core.base.settings import Settings
 from core.data.reading import UNSETTLED, ColumnReading, Reading
 
 METADATA_KEY = "netassay-detector"
+LARGEST_SIDE = 1024
+"""Of a square photograph, as the encoder is shown it. Its time grows with the fourth power of the side."""
 
 
 class FeatureSource(Settings):
@@ -24,7 +26,7 @@ class FeatureSource(Settings):
     is_folder: bool
     digest: str
     """SHA-256 of the encoder's weights."""
-    pixels: int = Field(ge=1, le=4096**2)
+    pixels: int = Field(ge=1, le=LARGEST_SIDE**2)
     """About how many the encoder is shown of each image."""
 
 

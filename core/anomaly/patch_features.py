@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
-from core.anomaly.detector_header import FeatureSource
+from core.anomaly.detector_header import LARGEST_SIDE, FeatureSource
 from core.base.errors import InputError
 from core.base.progress import SILENT, Progress
 from core.data.dataset import Dataset
@@ -32,8 +32,11 @@ class PatchFeatures:
     @classmethod
     def suited_to(cls, images: Dataset, name: str, device: torch.device, progress: Progress) -> "PatchFeatures":
         """With as many pixels as the user asked for, or else as the images have, within limits."""
+        side = images.reading.stated_size
+        if side and side > LARGEST_SIDE:
+            raise InputError(f"Give an --image-size of at most {LARGEST_SIDE}, or cut the photographs into pieces.")
         encoder = _load(name, device, progress)
-        if side := images.reading.stated_size:
+        if side:
             pixels = side**2
         else:
             usual = np.median([math.prod(images.own_size(position)) for position in range(len(images))])

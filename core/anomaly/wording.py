@@ -83,9 +83,10 @@ def worded(result: AnomalyResult, other_notes: list[str]) -> AnomalyResult:
 def image_notes(detector: Detector, pixel_auc: float | None) -> list[str]:
     notes = []
     if source := detector.feature_source:
+        side = round(source.pixels**0.5)
         notes.append(
-            f"Each photograph was judged patch by patch through {source.encoder}, in its own proportions, "
-            f"with as many pixels as a square of {source.pixels**0.5:.0f}. "
+            f"Each photograph was judged patch by patch, in its own proportions and as finely as {side} × {side} "
+            f"pixels, through a pretrained network ({source.encoder}). "
             "For smaller defects, set a larger --image-size."
         )
     if pixel_auc is not None:

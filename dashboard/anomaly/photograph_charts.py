@@ -12,7 +12,7 @@ from dashboard.shared.charts import Exhibit, gallery
 from dashboard.shared.colours import RED, YELLOW
 
 _STRONGEST_TINT = 0.4
-_OVERLAY_CAPTION = "Yellow marks what is unlike the normal photographs, and red outlines what passes the threshold."
+_OVERLAY_CAPTION = "Yellow marks what is unlike the normal photographs, and a line rings what passes the threshold."
 
 
 def overlay_exhibit(item: Explanation, threshold: float) -> Exhibit:

@@ -12,8 +12,10 @@ from sklearn.metrics import roc_auc_score
 from core import AnomalyConfig, AnomalyDetector, AnomalyResult, DataOptions, InputError, detect_anomalies, load_data
 from core.anomaly.image_remarks import remark_on
 from core.anomaly.memory import LargeMemory, Memory, cluster_centres
+from core.anomaly.needs import needs_of
 from core.anomaly.pixel_auc import pixel_auc
 from core.anomaly.result import Photograph
+from core.data.together import Input, read_items
 from dashboard.anomaly.charts import exhibits
 from dashboard.anomaly.photograph_charts import decoded, overlay
 
@@ -99,6 +101,13 @@ def test_an_unlabelled_heap_of_mixed_sizes_keeps_each_photographs_proportions(qu
     assert result.mixed and result.explanations[0].name == "7.png"
     assert (grids["1.png"], grids["2.png"]) == ((14, 28), (23, 17))
     assert np.array_equal(detect_anomalies(load_data(tmp_path), config=quick).scores, result.scores)
+
+
+def test_one_panorama_does_not_flatten_the_rest(tmp_path):
+    for number, size in enumerate([(320, 240)] * 4 + [(9000, 240)]):
+        Image.new("L", size).save(tmp_path / f"{number}.png")
+    (images,) = read_items([Input(tmp_path)], needs_of())
+    assert images.shape[1] == 240
 
 
 def test_a_detector_names_no_path_and_refuses_other_weights(cloths, quick, tiny_encoder, pretrained, tmp_path):

@@ -50,7 +50,8 @@ class Frame:
             return self
         longest = self.max_side or (_MIXED_SIZE_SIDE if len(set(sizes)) > 1 else math.inf)
         if self.photograph_pixels and channels in (1, 3) and max(width, height) > longest:
-            width, height = (int(side) for side in np.max(sizes, axis=0))
+            # One panorama among them must not flatten the frame for all the rest.
+            width, height = np.minimum(np.max(sizes, axis=0), (3 * width, 3 * height)).tolist()
             longest = max(width, height) * math.sqrt(self.photograph_pixels / (width * height))
         # Half the room, since the pictures are held twice while they are stacked.
         room = limits.DECODED_BYTES / (2 * total * channels * width * height)

@@ -175,9 +175,7 @@ def _with_slips(cells: ColumnCells, words: Words, values: np.ndarray, noun: str)
         if np.isnan(values).all():
             raise InputError(f"The column {cells.name} should hold {noun}s, but has none: see {words.first(slips)}.")
         count = limits.count(words.counts[slips].sum(), "cell")
-        cells.notes.append(
-            f"In {cells.name}, {count} held no {noun} and counted as missing, such as {words.first(slips)}."
-        )
+        cells.notes.append(f"In {cells.name}, {count} held no {noun}, such as {words.first(slips)}.")
     return values[words.codes]
 
 
