@@ -128,7 +128,7 @@ def junk(data: Path, seeds: int) -> None:
 def cleanvision(folder: Path) -> dict[str, set[str]]:
     from cleanvision import Imagelab
 
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         lab = Imagelab(str(folder))
         lab.find_issues({name: {} for names in CLEANVISION.values() for name in names}, n_jobs=1, verbose=False)
     return {

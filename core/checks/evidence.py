@@ -1,5 +1,6 @@
 """Images and tables, each examined in its own way, to one kind of evidence."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,7 +11,7 @@ from core.checks import off_topic, quality
 from core.checks.config import CheckConfig
 from core.checks.copies import intended_copies
 from core.checks.examples import Examples
-from core.checks.features import Features, image_features
+from core.checks.features import Features, closer_features, image_features
 from core.checks.labels import FEWEST_A_CLASS, Doubts, doubt_labels
 from core.checks.result import Junk, Problem
 from core.data.identity import content_hashes, copied_rows
@@ -44,9 +45,13 @@ def examine_images(examples: Examples, config: CheckConfig, progress: Progress) 
     copies = np.where(intended_copies(near, images.groups, examples.parts, labels), len(own) + exact, near)
     copies = np.unique(np.where(blank, 2 * len(own) + own, copies), return_inverse=True)[1]
 
-    features = image_features(images.x, hashes, config, progress.part(0.05, 0.9))
-    progress(0.9, "Judging the labels")
-    strange, why_not = _strange_images(features, labels, near, ~(blank | dark | blurred), config.seed)
+    features = image_features(images.x, hashes, config, progress.part(0.05, 0.75))
+
+    def look_closer(chosen: np.ndarray) -> np.ndarray:
+        return closer_features(images.x[chosen], hashes[chosen], config, progress.part(0.75, 0.92))
+
+    strange, why_not = _strange_images(features, labels, near, ~(blank | dark | blurred), config.seed, look_closer)
+    progress(0.92, "Judging the labels")
     groups = joined(near, images.groups)
 
     def heads(chosen: np.ndarray, given: np.ndarray, classes: int) -> np.ndarray:
@@ -93,7 +98,12 @@ def _left_out_together(groups: np.ndarray, copies: np.ndarray, labels: np.ndarra
 
 
 def _strange_images(
-    features: Features, labels: np.ndarray, copies: np.ndarray, sound: np.ndarray, seed: int
+    features: Features,
+    labels: np.ndarray,
+    copies: np.ndarray,
+    sound: np.ndarray,
+    seed: int,
+    look_closer: Callable[[np.ndarray], np.ndarray],
 ) -> tuple[np.ndarray, str]:
     """(N,), and why that could not be told. One image stands for its copies, which would otherwise vouch for it."""
     nothing = np.zeros(len(labels), bool)
@@ -102,7 +112,9 @@ def _strange_images(
     distinct = np.flatnonzero(sound)[np.unique(copies[sound], return_index=True)[1]]
     if len(distinct) < off_topic.FEWEST:
         return nothing, f"it takes {off_topic.FEWEST} different images"
-    found = off_topic.off_topic(features.values[distinct], labels[distinct], seed)
+    found = off_topic.off_topic(
+        features.values[distinct], labels[distinct], seed, lambda chosen: look_closer(distinct[chosen])
+    )
     if found is None:
         return nothing, "the images have no topic in common"
     return sound & np.isin(copies, copies[distinct[found]]), ""

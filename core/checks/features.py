@@ -13,7 +13,7 @@ from core.checks.config import CheckConfig
 from core.checks.plain_features import plain_features
 from core.models.pretrained.names import EncoderUnavailable, is_photographs
 
-_SIDE, _QUICK_SIDE = 168, 112
+_SIDE, _QUICK_SIDE, _CLOSER_SIDE = 168, 112, 224
 _MANY_PHOTOGRAPHS, _MANY_THUMBNAILS = 600, 5000
 """Beyond these the quick side is used. Two cores take about half a minute for the first, and four for the second,
 which lose more at the quick side."""
@@ -42,6 +42,12 @@ def image_features(x: np.ndarray, hashes: np.ndarray, config: CheckConfig, progr
         if config.features == "pretrained":
             raise
         return Features(plain_features(x), unavailable=str(error))
+
+
+def closer_features(x: np.ndarray, hashes: np.ndarray, config: CheckConfig, progress: Progress) -> np.ndarray:
+    """The pretrained features of a few images, at a size that would be too slow for all."""
+    side = max(config.side or 0, _CLOSER_SIDE)
+    return _pretrained(x, hashes, side, config, progress).values
 
 
 def _gains_from_pretraining(x: np.ndarray) -> bool:

@@ -83,8 +83,20 @@ def test_a_small_class_is_not_off_topic_but_a_few_strangers_are():
     random = np.random.default_rng(0)
     topics = np.repeat([0, 1, 2, 3], [100, 100, 8, 3])
     features = np.eye(64)[topics] + random.normal(0, 0.08, (len(topics), 64))
-    found = off_topic(features / np.linalg.norm(features, axis=1, keepdims=True), topics % 3, seed=0)
-    assert np.array_equal(found, topics == 3)
+    features /= np.linalg.norm(features, axis=1, keepdims=True)
+    assert np.array_equal(off_topic(features, topics % 3, 0, features.__getitem__), topics == 3)
+    closer = np.where(topics[:, None] == 3, features[0], features)
+    assert not off_topic(features, topics % 3, 0, closer.__getitem__).any()
+
+
+def test_strangers_that_resemble_each_other_are_off_topic_if_they_lie_in_all_classes():
+    random = np.random.default_rng(0)
+    topics = np.repeat([0, 1, 2, 3], [130, 130, 130, 15])
+    features = np.eye(64)[topics] + random.normal(0, 0.05, (len(topics), 64))
+    features /= np.linalg.norm(features, axis=1, keepdims=True)
+    scattered = np.where(topics == 3, np.arange(len(topics)) % 3, topics)
+    assert np.array_equal(off_topic(features, scattered, 0, features.__getitem__), topics == 3)
+    assert not off_topic(features, topics % 3, 0, features.__getitem__).any()
 
 
 @pytest.mark.parametrize("count", [1, 2, 9])
