@@ -8,12 +8,16 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+from sklearn.datasets import load_digits
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
@@ -69,26 +73,66 @@ def wrong_labels(data: Path, seeds: int) -> None:
     print("With the true labels:", check_data((images.x, truth)).finding)
 
 
+def made_wrong(labels: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:
+    """Labels that count from 0, with at least this share moved to any other class."""
+    classes, wrong = labels.max() + 1, random.permutation(len(labels)) < share * len(labels)
+    return np.where(wrong, (labels + random.integers(1, classes, len(labels))) % classes, labels)
+
+
 def small_sets(data: Path, seeds: int) -> None:
-    """Sets of 80 to 160 MNIST test digits of 2 to 5 classes, with none, one or a tenth of their labels made wrong."""
-    digits, rows, chances, wrongs = load_data(data / "mnist.npz", part="test"), [], [], []
-    assert digits.y is not None
-    for title, share in ("None", 0), ("One", 0.001), ("A tenth", 0.1):
-        listed, planted, right = 0, 0, 0
+    """Sets of 80 to 160 images of 2 to 6 classes. None of these images was tuned on."""
+    digits, steel = load_data(data / "mnist.npz", part="test"), load_data(data / "photos/neu_steel")
+    steel, rows, judged = steel.take(np.arange(0, len(steel), 4)), [], []
+    crowd = np.load(data / "cifar10n.npz")
+    x, given, truth = (crowd[name][TUNED_ON:] for name in ("x", "y", "true_labels"))
+    shares = {"none": 0, "one": 0.001, "a tenth": 0.1}
+    cases = [("MNIST", digits.x, digits.y, None, made) for made in shares]
+    cases += [("NEU steel", steel.x, steel.y, None, made) for made in shares]
+    cases += [("CIFAR-10N", x, truth, None, "none"), ("CIFAR-10N", x, truth, given, "people's own")]
+    for name, images, right, own, made in cases:
+        assert right is not None
+        runs = []
         for seed in range(10 * seeds):
             random = np.random.default_rng(seed)
-            classes = np.sort(random.choice(10, random.integers(2, 6), replace=False))
-            chosen = random.choice(np.flatnonzero(np.isin(digits.y, classes)), random.integers(80, 161), replace=False)
-            labels, wrong = np.searchsorted(classes, digits.y[chosen]), np.arange(len(chosen)) < share * len(chosen)
-            labels[wrong] = (labels[wrong] + random.integers(1, len(classes), wrong.sum())) % len(classes)
-            result = check_data((digits.x[chosen], labels))
-            found = result.problems["wrong-label"]
-            listed, planted, right = listed + found.sum(), planted + wrong.sum(), right + wrong[found].sum()
-            chances.append(result.chance_wrong)
-            wrongs.append(wrong)
-        rows.append({"Made wrong": title, "In all sets": planted, "Listed": listed, "Rightly": right})
+            classes = np.sort(random.choice(right.max() + 1, random.integers(2, 7), replace=False))
+            among = np.isin(right, classes) & np.isin(right if own is None else own, classes)
+            chosen = random.permutation(np.flatnonzero(among))[: random.integers(80, 161)]
+            true = np.searchsorted(classes, right[chosen])
+            labels = made_wrong(true, shares[made], random) if own is None else np.searchsorted(classes, own[chosen])
+            result = check_data((images[chosen], labels))
+            runs.append((result.chance_wrong, result.problems["wrong-label"], labels != true))
+        chances, listed, wrong = map(np.concatenate, zip(*runs, strict=True))
+        counts = {"Wrong": wrong.sum(), "Listed": listed.sum(), "Expected": round(chances[listed].sum())}
+        rows.append({"Images": name, "Mistakes": made, **counts, "Rightly": wrong[listed].sum()})
+        judged.append((chances, wrong))
     print_table(rows)
-    print_calibration(np.concatenate(chances), np.concatenate(wrongs))
+    print_calibration(*map(np.concatenate, zip(*judged, strict=True)))
+
+
+def tables(data: Path, seeds: int) -> None:
+    """Tables that were not tuned on, as they are and with a tenth of their labels made wrong."""
+    from cleanlab.filter import find_label_issues
+
+    sets = {"digits": load_digits(return_X_y=True)}
+    for name in "ecoli", "yeast", "seismic", "thyroid":
+        values = np.loadtxt(data / f"odds/{name}.csv", delimiter=",", skiprows=1)
+        sets[name] = values[:, :-1], values[:, -1].astype(int)
+    rows = []
+    for name, (x, truth) in sets.items():
+        runs = []
+        for share, seed in [(0.0, 0), *((0.1, seed) for seed in range(seeds))]:
+            labels = made_wrong(truth, share, np.random.default_rng(seed))
+            forest = RandomForestClassifier(60, min_samples_leaf=3, random_state=seed)
+            folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+            p = cross_val_predict(forest, x, labels, cv=folds, method="predict_proba")
+            own = check_data((x, labels), CheckConfig(seed=seed)).problems["wrong-label"]
+            lists = own, find_label_issues(labels, p, n_jobs=1)
+            runs.append([f1_score(labels != truth, listed) if share else listed.sum() for listed in lists])
+        titles = "F1", "F1, cleanlab", "Listed as it is", "By cleanlab"
+        rows.append(
+            {"Table": name, "Rows": len(x), **dict(zip(titles, [*np.mean(runs[1:], 0), *runs[0]], strict=True))}
+        )
+    print_table(rows)
 
 
 def print_calibration(chances: np.ndarray, wrong: np.ndarray) -> None:
@@ -102,17 +146,13 @@ def print_calibration(chances: np.ndarray, wrong: np.ndarray) -> None:
     )
 
 
-def planted_flowers(data: Path, folder: Path, seed: int) -> dict[str, str]:
+def junk(data: Path, seeds: int, host: str = "flowers") -> None:
     """The strangers are every other ImageNet photograph. The rest were tuned on."""
-    photos, strangers = sorted(data.glob("photos/flowers/*/*")), sorted(data.glob("photos/imagenet/*/*"))[1::2]
-    return plant(photos, strangers, folder, PLANTED, seed)
-
-
-def junk(data: Path, seeds: int) -> None:
+    photos, strangers = sorted(data.glob(f"photos/{host}/*/*")), sorted(data.glob("photos/imagenet/*/*"))[1::2]
     rows = []
     for seed in range(seeds):
         with tempfile.TemporaryDirectory() as folder:
-            kinds, result = planted_flowers(data, Path(folder), seed), check_data(folder)
+            kinds, result = plant(photos, strangers, Path(folder), PLANTED, seed), check_data(folder)
             own = {name: set(map(str, result.problems_of(place))) for place, name in enumerate(result.names)}
             for method, problems in ("netassay", own), ("CleanVision", cleanvision(Path(folder))):
                 row: dict[str, Any] = {"Method": method, "Seed": seed}
@@ -151,10 +191,11 @@ def speed(data: Path, seeds: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"labels": wrong_labels, "small": small_sets, "junk": junk, "speed": speed}
+    parts: dict[str, Callable] = {"labels": wrong_labels, "small": small_sets, "tables": tables, "speed": speed}
+    parts |= {"junk": junk, "steel": partial(junk, host="neu_steel")}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--data", type=Path, required=True, help="A folder with cifar10n.npz, mnist.npz and photos/.")
+    parser.add_argument("--data", type=Path, required=True, help="Holds cifar10n.npz, mnist.npz, odds/ and photos/.")
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     parts[arguments.part](arguments.data, arguments.seeds)

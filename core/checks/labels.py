@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.training.label_noise import NoiseModel, chance_wrong, strength
+from core.training.label_noise import NoiseModel, chance_wrong, skill, strength
 
 FEWEST_A_CLASS = 5
 """Distinct examples. A head cannot learn a class from fewer, so it would dispute them all."""
@@ -49,7 +49,7 @@ def doubt_labels(labels: np.ndarray, copies: np.ndarray, heads: Heads, *, pretra
     chance[judged] = chances
     posterior[np.arange(len(given)), given] = -1
     suggested[judged] = classes[posterior.argmax(1)]
-    if strength(out_of_fold) < _WEAK:
+    if min(strength(out_of_fold), skill(out_of_fold, given)) < _WEAK:
         return Doubts(chance, suggested, "the classes are hard to tell apart, so most wrong labels would be missed")
     return Doubts(chance, suggested)
 

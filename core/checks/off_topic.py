@@ -84,7 +84,8 @@ def _likeness(
         nearest, each = np.take_along_axis(cosines, order, 1), np.arange(len(rows))
         wanted = np.clip(sizes[labels[rows] + 1] // 2, 1, most)
         met = np.zeros((len(rows), len(sizes)), bool)
-        met[each[:, None], labels[compared[order[:, :most]]] + 1] = True
+        counted = np.take_along_axis(order, np.minimum(np.arange(most), wanted[:, None] - 1), 1)
+        met[each[:, None], labels[compared[counted]] + 1] = True
         spread = np.where(met.sum(1) > 1, met @ sizes / len(compared), 0)
         pieces.append((nearest.cumsum(1)[each, wanted - 1] / wanted, nearest[:, -1], spread))
     return _Likeness(*map(np.concatenate, zip(*pieces, strict=True)))

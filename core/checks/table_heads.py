@@ -15,8 +15,6 @@ _MOST_FOR_KERNEL = 12_000
 _FARTHEST = 4.0
 """In standard deviations."""
 _FOREST_SHARES = np.linspace(0, 1, 5)
-_SCALE = (4.0, 0.7)
-"""Unlike images, rows often leave their class open, so the head is not expected to be sure."""
 
 
 def table_features(tables: list[Table]) -> np.ndarray:
@@ -34,12 +32,12 @@ def out_of_fold_rows(
     given = np.eye(classes, dtype=np.float32)[labels]
     forest = _forest_votes(x, labels, classes, groups, seed, progress)
     if len(x) > _MOST_FOR_KERNEL:
-        return as_probabilities(forest, labels, _SCALE)
+        return as_probabilities(forest, labels)
     kernel = np.empty_like(forest)
     for members, head in heads_for(x / np.float32(np.sqrt(x.var(0).sum())), groups, seed):
         kernel[members] = head.left_out(given[members])
     blends = [share * forest + (1 - share) * kernel for share in _FOREST_SHARES]
-    return as_probabilities(min(blends, key=lambda scores: np.square(scores - given).sum()), labels, _SCALE)
+    return as_probabilities(min(blends, key=lambda scores: np.square(scores - given).sum()), labels)
 
 
 def _encoded(columns: list[Column]) -> np.ndarray:

@@ -19,7 +19,7 @@ _PENALTY = 0.7
 _MOST_TOGETHER = 6000
 """A larger set is dealt at random into blocks of about this many, since a fit costs the cube of its size."""
 _SCALES = np.geomspace(1, 200, 40)
-_IMAGE_SCALE = (14.0, 0.3)
+_USUAL_SCALE = (12.0, 0.3)
 """A log-normal prior. In a small set, one plain mistake would otherwise be explained as well by an unsure head."""
 _ROUGH_RATES = np.array([0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4])
 
@@ -52,8 +52,14 @@ def heads_for(points: np.ndarray, groups: np.ndarray | None, seed: int) -> Itera
         yield members, Head(points[members], groups[members])
 
 
-def as_probabilities(scores: np.ndarray, labels: np.ndarray, usual: tuple[float, float] = _IMAGE_SCALE) -> np.ndarray:
-    return softmax(np.float32(best_scale(scores, labels, usual)) * scores, 1)
+def as_probabilities(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Scores (N, K) are first stretched about the classes' shares by least squares: a small set's are shrunk more."""
+    given = np.eye(scores.shape[1], dtype=np.float32)[labels]
+    shares = given.mean(0)
+    offsets = scores - shares
+    slope = max(np.vdot(offsets, given - shares), 0) / (np.vdot(offsets, offsets) + 1e-9)
+    stretched = shares + np.float32(slope) * offsets
+    return softmax(np.float32(best_scale(stretched, labels, _USUAL_SCALE)) * stretched, 1)
 
 
 def best_scale(scores: np.ndarray, labels: np.ndarray, usual: tuple[float, float]) -> float:

@@ -19,7 +19,7 @@ _VALUES_TOGETHER = 2**21
 # Chosen on the tuning sets that docs/figures.md names.
 _CLEAN_PRIOR = 8.0
 """The log prior of a rate is −_CLEAN_PRIOR · rate."""
-_TEMPERATURE_SPREAD = 0.5
+_TEMPERATURE_SPREAD = 0.35
 """The deviation of the log temperature's normal prior."""
 _PAIR_PRIOR = 2.0
 """The shape of the gamma prior on how much more often than others one pair of classes is confused."""
@@ -31,6 +31,10 @@ _SURE, _SURE_SHARE = 0.95, 0.5
 """Models have their full `strength` if they give this probability to one class for this share of the examples."""
 _WEAK_PRIOR = 0.15
 """Added to _CLEAN_PRIOR for each example, times (1 − strength)². Weak models' own errors would pass for slips."""
+_FULL_LIFT, _LIFT_PRIOR = 0.5, 3
+"""Models have their full `skill` at this lift. So many guesses are added to each class's predictions."""
+_UNSKILLED_PRIOR = 200.0
+"""Added to _CLEAN_PRIOR, times (1 − skill)². Models that guess the commonest class would blame all the others."""
 _LEAST_LURE = 0.05
 """No class is out of a slip's reach, however little an example resembles it."""
 
@@ -119,6 +123,7 @@ class NoiseModel:
 
     def _weighed(self, out_of_fold: np.ndarray, labels: np.ndarray) -> "NoiseModel":
         prior = _CLEAN_PRIOR + _WEAK_PRIOR * len(labels) * (1 - strength(out_of_fold)) ** 2
+        prior += _UNSKILLED_PRIOR * (1 - skill(out_of_fold, labels)) ** 2
         fits = -prior * _RATES - (np.log(_TEMPERATURES)[:, None] / _TEMPERATURE_SPREAD) ** 2 / 2
         for q, likelihood in self._terms(out_of_fold, labels):
             fits += _log(q @ likelihood).sum(0, dtype=np.float64)
@@ -138,6 +143,18 @@ def chance_wrong(posterior: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def strength(out_of_fold: np.ndarray) -> float:
     """From 0 to 1: how far the models are sure of enough examples for slips to show."""
     return min(1.0, float(np.mean(out_of_fold.max(1) >= _SURE)) / _SURE_SHARE)
+
+
+def skill(out_of_fold: np.ndarray, labels: np.ndarray) -> float:
+    """From 0 to 1: how far the models tell the classes apart at all, which their being sure does not show.
+
+    A class's lift is (precision − its share of the labels) / (1 − that share). Wrong labels only scale it.
+    """
+    classes, predicted = out_of_fold.shape[1], out_of_fold.argmax(1)
+    shares = np.bincount(labels, minlength=classes) / len(labels)
+    hits, guesses = (np.bincount(each, minlength=classes) for each in (labels[predicted == labels], predicted))
+    lifts = (hits - shares * guesses) / (guesses + _LIFT_PRIOR) / np.maximum(1 - shares, 1e-9)
+    return float(np.clip(np.average(lifts, weights=np.sqrt(shares)) / _FULL_LIFT, 0, 1))
 
 
 def _log(values: np.ndarray) -> np.ndarray:

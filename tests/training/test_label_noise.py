@@ -65,3 +65,10 @@ def test_copies_do_not_vouch_for_each_other():
 @pytest.mark.parametrize("spread", [0.3, 1.5, 100])
 def test_right_labels_are_not_blamed_for_hard_examples(spread):
     assert (chances(*blobs(160, spread=spread)) > 0.5).sum() <= 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_smaller_class_that_nothing_predicts_is_not_blamed(seed):
+    random = np.random.default_rng(seed)
+    features, labels = random.normal(size=(200, 24)), (random.random(200) < 0.2).astype(int)
+    assert chances(features, labels, classes=2).max() < 0.4
