@@ -5,7 +5,7 @@ from core.checks.needs import TO_CHECK
 from dashboard.shared.widgets.data_picker import choose_data, read_chosen
 from dashboard.shared.widgets.form import Form
 
-SAMPLES = ["sample:checks/untidy-fashion", "sample:fashion-mnist"]
+SAMPLES = ["sample:checks/untidy-fashion", "sample:flowers", "sample:fashion-mnist"]
 
 
 def show(form: Form) -> None:

@@ -9,7 +9,10 @@ from core.base.files import SAMPLES
 from core.checks.request import CheckRequest
 from core.data.load import load_data
 
-DEMOS = {"check": CheckRequest(data="sample:checks/untidy-fashion")}
+DEMOS = {
+    "check": CheckRequest(data="sample:checks/untidy-fashion"),
+    "check-flowers": CheckRequest(data="sample:flowers"),
+}
 TRAINING, TESTING = 1200, 300
 
 
