@@ -14,7 +14,8 @@ from core.data.limits import count
 from core.robustness.wording.units import listed, percent
 
 
-def labels(result: CheckResult, config: AuditConfig) -> Verdict:
+def labels(result: CheckResult, config: AuditConfig, is_rough: bool) -> Verdict:
+    """`is_rough`: photographs were compared without a pretrained network, which misses most wrong labels."""
     counts = result.counts
     if not counts.judged:
         why = result.skipped.get("wrong-label", "there are none")
@@ -23,19 +24,21 @@ def labels(result: CheckResult, config: AuditConfig) -> Verdict:
     finding = f"None of the {counts.judged:,} labels looks wrong."
     if counts.wrong_listed or round(counts.wrong_expected):
         finding = (
-            f"About {max(1, round(counts.wrong_expected)):,} of the {counts.judged:,} labels ({percent(share)}) are "
+            f"About {max(1, round(counts.wrong_expected)):,} of the {counts.judged:,} labels ({_percent(share)}) are "
             f"likely to be wrong, and {counts.wrong_listed or 'none'} can be singled out."
         )
+    if is_rough:
+        finding = f"{finding[:-1]}, but this was only a rough check that misses many."
     step = "Review the doubtful labels and retrain on the corrected ones, since a model learns their mistakes."
     action: Action = "retrain" if result.unit == "image" else "review"
     tallies = {"wrong-labels": Tally(share=share, count=counts.judged)}
-    return _graded("labels", tallies, config, finding, f"about {percent(share)} of its labels are wrong", step, action)
+    return _graded("labels", tallies, config, finding, f"about {_percent(share)} of its labels are wrong", step, action)
 
 
 def copies(result: CheckResult, config: AuditConfig) -> Verdict:
     counts, unit = result.counts, result.unit
     tallies = {"duplicates": Tally(share=counts.duplicates / counts.examples, count=counts.examples)}
-    spare = f"{counts.duplicates:,} of the {count(counts.examples, unit)} ({percent(tallies['duplicates'].share)})"
+    spare = f"{counts.duplicates:,} of the {count(counts.examples, unit)} ({_percent(tallies['duplicates'].share)})"
     spare += " repeats another" if counts.duplicates == 1 else " repeat others"
     if not counts.duplicates:
         spare = f"None of the {count(counts.examples, unit)} repeats another"
@@ -48,10 +51,10 @@ def copies(result: CheckResult, config: AuditConfig) -> Verdict:
         tallies["leak"] = Tally(share=counts.leaked / counts.held_out, count=counts.held_out)
         finding = f"{spare}, and no test {unit} is also in the training data."
         if counts.leaked:
+            leaked = f"{counts.leaked:,} of the {count(counts.held_out, f'test {unit}')}"
             finding = (
-                f"{counts.leaked:,} of the {count(counts.held_out, f'test {unit}')} ({percent(tallies['leak'].share)}) "
-                f"{'is' if counts.leaked == 1 else 'are'} also in the training data, which flatters the accuracy, "
-                f"and in all {spare}."
+                f"{leaked} ({_percent(tallies['leak'].share)}) {'is' if counts.leaked == 1 else 'are'} also in the "
+                f"training data, which flatters the accuracy, and in all {spare}."
             )
         if grade({"leak": tallies["leak"].share}, config.rules) != "pass":
             fault = "its test data overlaps its training data"
@@ -73,14 +76,19 @@ def abnormal(result: CheckResult, anomalies: Sequence[AnomalyResult], config: Au
     found = int((junk | standing_out).sum())
     finding = f"None of the {count(total, result.unit)} is abnormal."
     if found:
-        share = f"{found:,} of the {count(total, result.unit)} ({percent(found / total)})"
+        share = f"{found:,} of the {count(total, result.unit)} ({_percent(found / total)})"
         finding = f"{share} {'is' if found == 1 else 'are'} abnormal: {listed(kinds)}."
     tallies, step = (
         {"junk": Tally(share=found / total, count=total)},
         "Look at the abnormal examples, and leave out those that are faulty.",
     )
-    fault = f"{percent(found / total)} of its data is abnormal"
+    fault = f"{_percent(found / total)} of its data is abnormal"
     return _graded("abnormal", tallies, config, finding, fault, step, "review" if junk.any() else None)
+
+
+def _percent(share: float) -> str:
+    """With a decimal where the limits lie close together."""
+    return f"{share:.1%}" if 0.01 <= share < 0.1 else percent(share)
 
 
 def _graded(

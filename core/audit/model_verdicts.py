@@ -68,11 +68,10 @@ def distance(result: RobustnessResult, config: AuditConfig) -> Verdict:
 def _advised(verdict: Verdict, result: RobustnessResult) -> Verdict:
     if verdict.status == "pass":
         return verdict
-    is_images = result.table is None
     advice = {
         "fault": "it is easy to fool on purpose" if verdict.status == "fail" else "it can be fooled on purpose",
-        "next_step": _HARDEN if is_images else _GUARD_COLUMNS,
-        "action": "harden" if is_images and result.has_gradients and result.clean_accuracy is not None else None,
+        "next_step": _HARDEN if result.table is None else _GUARD_COLUMNS,
+        "action": "harden" if _can_be_trained(result) else None,
     }
     return verdict.model_copy(update=advice)
 
@@ -86,7 +85,7 @@ def damage(result: RobustnessResult, names: Sequence[str], config: AuditConfig) 
     figures = {"damage-loss": share_lost(result, accuracy), "mild-damage-loss": share_lost(result, mild.accuracy)}
     status = grade(figures, config.rules)
     mild_is_harmless = grade({"mild-damage-loss": figures["mild-damage-loss"]}, config.rules) == "pass"
-    named, strength = (worst, "at its worst") if mild_is_harmless else (mild, "even at its mildest")
+    named, strength = (worst, "at its strongest") if mild_is_harmless else (mild, "even at its mildest")
     answers = "answers" if result.clean_accuracy is None else "right answers"
     finding = (
         f"Noise, blur, compression, poor light and tilt cost it {percent(figures['damage-loss'])} of its {answers} "
@@ -106,9 +105,14 @@ def damage(result: RobustnessResult, names: Sequence[str], config: AuditConfig) 
     advice = {
         "fault": "poor pictures throw it off",
         "next_step": "Train it further on damaged pictures, if they can look like that in use.",
-        "action": "damage" if result.has_gradients and result.clean_accuracy is not None else None,
+        "action": "damage" if _can_be_trained(result) else None,
     }
     return verdict.model_copy(update=advice)
+
+
+def _can_be_trained(result: RobustnessResult) -> bool:
+    is_labelled = result.inputs[0].label is not None if result.inputs else result.clean_accuracy is not None
+    return result.table is None and result.has_gradients and is_labelled
 
 
 def _nothing_right(name: CheckName) -> Verdict:

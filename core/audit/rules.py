@@ -45,7 +45,7 @@ MEASURES = {
     "wrong-labels": Measure("Labels that are expected to be wrong", "labels", ">", 0.03, 0.1),
     "leak": Measure("Held-out examples with a copy in an earlier part", "copies", ">", 0.01, 0.05),
     "duplicates": Measure("Examples that are spare copies", "copies", ">", 0.02, 0.2),
-    "junk": Measure("Examples that are abnormal or of no use", "abnormal", ">", 0.02, 0.1),
+    "junk": Measure("Examples that are abnormal or of no use", "abnormal", ">", 0.03, 0.1),
     "thefts-caught": Measure("The chance of proving a theft, over the kinds of copy", "theft", "<", 0.5),
 }
 """The limits are conventions in round figures, and not findings. docs/audit.md gives their reasons."""

@@ -30,11 +30,11 @@ from core.robustness.config import RobustnessConfig
 from core.robustness.result import RobustnessResult
 from core.runs.spread import Spread
 
-StepName = Literal["attack", "accuracy", "damage", "data", "distance", "abnormal", "theft"]
+StepName = Literal["attack", "accuracy", "damage", "data", "abnormal", "distance", "theft"]
 
 _MOST_VALUES = 2**30
 """Of the images that are tested for accuracy: a gigabyte."""
-_MOST_DISTANCES = 20
+_MOST_DISTANCES = 10
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,8 @@ def attack(task: Task, progress: Progress) -> Evidence:
     budgets = [share * task.config.eps for share in shares]
 
     def work(count: int, progress: Progress) -> Evidence:
-        return Evidence(attack=task.assess(count, progress, eps=budgets, proof="never"))
+        result = task.assess(count, progress, eps=budgets, proof="never")
+        return Evidence(attack=result.model_copy(update={"examples": result.examples[:1]}))
 
     return task.fitted(work, _first_count(task), min(SAMPLE_SIZE, len(task.subject.sample)), progress)
 
@@ -188,10 +189,10 @@ class Step:
 STEPS: dict[StepName, Step] = {
     "attack": Step(attack, "Attacking the model", 20, ("attack",)),
     "accuracy": Step(accuracy, "Measuring accuracy", 15, ()),
-    "damage": Step(damage, "Trying everyday damage", 15, ("damage",)),
-    "data": Step(data, "Checking the data", 40, ("labels", "copies", "abnormal"), needs_model=False),
+    "damage": Step(damage, "Trying everyday damage", 20, ("damage",)),
+    "data": Step(data, "Checking the data", 30, ("labels", "copies", "abnormal"), needs_model=False),
+    "abnormal": Step(abnormal, "Seeking abnormal examples", 15, ("abnormal",), needs_model=False),
     "distance": Step(distance, "Seeking the smallest change", 15, ("distance",)),
-    "abnormal": Step(abnormal, "Seeking abnormal examples", 10, ("abnormal",), needs_model=False),
 }
 """In order. The attack leads because it breaks most models at once, which gives an early verdict."""
 

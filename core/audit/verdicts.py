@@ -42,7 +42,9 @@ def _measured(name: CheckName, evidence: Evidence, subject: Subject, config: Aud
     if evidence.data is None:
         return None
     if name == "labels":
-        return data_verdicts.labels(evidence.data, config)
+        return data_verdicts.labels(
+            evidence.data, config, subject.has_photographs and evidence.data.features == "plain"
+        )
     if name == "copies":
         return data_verdicts.copies(evidence.data, config)
     # Without its detector, the check of data alone would pass too much.

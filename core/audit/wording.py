@@ -50,6 +50,8 @@ def _score(made: Sequence[Verdict], wanting: Sequence[Verdict]) -> str:
     warnings = count(len(wanting) - failed, "warning")
     if not failed:
         return f"has {warnings} in {count(len(made), 'check')}"
+    if len(made) == 1:
+        return "fails the one check made"
     return f"fails {failed} of {count(len(made), 'check')}" + (f", with {warnings}" if len(wanting) > failed else "")
 
 

@@ -37,7 +37,9 @@ def _chapter(verdict: Verdict, topic: Topic[Any], result: Result | None) -> Chap
     assert result is not None
     charts = islice(topic.exhibits(result), _MOST_CHARTS)
     rows = result.details() if topic is ANOMALY else []
-    return Chapter(verdict.name, verdict.title, result.finding, result.notes, charts, rows)
+    # Robustness's notes are about its own files and settings, which an audit does not have.
+    notes = [] if topic is ROBUSTNESS else result.notes
+    return Chapter(verdict.name, verdict.title, result.finding, notes, charts, rows)
 
 
 def _listed(verdict: Verdict, result: CheckResult) -> Chapter:

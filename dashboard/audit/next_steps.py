@@ -27,9 +27,9 @@ _BUTTONS: dict[Action, tuple[str, str]] = {
 _PAGES = {"check": CHECKS.page, "split": OWNERSHIP.page}
 
 
-def button(action: Action, run: Run, key: str) -> None:
+def button(action: Action, run: Run) -> None:
     label, hint = _BUTTONS[action]
-    if st.button(label, f"audit.{key}.{action}", hint, icon=":material/arrow_forward:"):
+    if st.button(label, f"audit.next.{action}", hint, icon=":material/arrow_forward:"):
         started = submit(request_for(action, run), run.started_in)
         if page := _PAGES.get(started.command):
             st.switch_page(page, query_params={"run": started.id})

@@ -57,4 +57,5 @@ AUDIT = AuditTopic(
     icon=":material/checklist:",
     commands=("audit",),
     limits=_LIMITS,
+    places_its_notes=True,
 )

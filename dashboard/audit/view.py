@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from core.audit.result import AuditResult, Verdict
+from core.audit.result import Action, AuditResult, Verdict
 from core.runs.run import Run
 from dashboard.audit import next_steps, page_one
 from dashboard.audit.evidence import chapters_on
@@ -14,36 +14,40 @@ from dashboard.shared.widgets.text import finding, notes, plain, problem
 def show(result: AuditResult, run: Run) -> None:
     for unmet in result.unmet():
         problem(unmet, run.command)
-    left, right = st.columns([2, 3], gap="medium")
-    with left:
-        st.subheader("Accuracy", anchor=False)
-        st.markdown(plain(result.about_accuracy))
-        if result.evidence.accuracy:
-            st.html(page_one.classes(result.evidence.accuracy))
-        if result.changes:
-            st.subheader("Beside the old model" if result.config.fix else "Beside the baseline", anchor=False)
-            st.html(page_one.changes(result))
-    with right:
-        st.subheader("Verdicts", anchor=False)
-        for verdict in result.checks:
-            if verdict.name in result.config.checks:
-                _line(result, verdict, run)
+    if result.changes:
+        st.subheader("Beside the old model" if result.config.fix else "Beside the baseline", anchor=False)
+        st.html(page_one.changes(result))
+    offered: set[Action] = set()
+    for verdict in result.checks:
+        if verdict.name in result.config.checks:
+            actions = [action for action in _actions(verdict) if action not in offered]
+            offered.update(actions)
+            _line(result, verdict, actions, run)
+    st.subheader("Accuracy", anchor=False)
+    st.markdown(plain(result.about_accuracy))
+    if result.evidence.accuracy:
+        st.html(page_one.classes(result.evidence.accuracy))
     with st.expander("The grading rules", type="compact"):
         st.dataframe(result.details(), hide_index=True)
         st.caption("To change them, turn on “New run”, and fill in “Warn when” or “Fail when”.")
+    notes(result.notes, run.command)
 
 
-def _line(result: AuditResult, verdict: Verdict, run: Run) -> None:
+def _actions(verdict: Verdict) -> list[Action]:
+    if verdict.action == "retrain":
+        return ["review", "retrain"]
+    return [verdict.action] if verdict.action else []
+
+
+def _line(result: AuditResult, verdict: Verdict, actions: list[Action], run: Run) -> None:
+    words, buttons = st.columns([3, 1])
     on_page = verdict.model_copy(update={"next_step": naming_controls(verdict.next_step, run.command)})
-    with st.container(gap="xxsmall"):
-        st.html(page_one.line(result, on_page))
-        with st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
-            if verdict.action == "retrain":
-                next_steps.button("review", run, verdict.name)
-            if verdict.action:
-                next_steps.button(verdict.action, run, verdict.name)
-            if verdict.status != "skipped" and st.button("Evidence", f"audit.{verdict.name}", type="tertiary"):
-                st.dialog(verdict.title, width="large")(_evidence)(result, verdict)
+    words.html(page_one.line(result, on_page))
+    with buttons.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
+        for action in actions:
+            next_steps.button(action, run)
+        if verdict.status != "skipped" and st.button("Evidence", f"audit.{verdict.name}", type="tertiary"):
+            st.dialog(verdict.title, width="large")(_evidence)(result, verdict)
 
 
 def _evidence(result: AuditResult, verdict: Verdict) -> None:

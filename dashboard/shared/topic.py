@@ -48,6 +48,8 @@ class Topic(ABC, Generic[R]):
     """The analyses whose runs its page shows. The sample run that it opens on is named after the first."""
     limits: tuple[str, ...]
     """What its results do not show. The report ends with these."""
+    places_its_notes: bool = False
+    """Whether `show_result` draws the result's notes. Otherwise they go under the finding."""
 
     @property
     def page(self) -> Path:

@@ -17,8 +17,10 @@ from dashboard.shell.topics import topic_of
 def show_run(run: Run) -> None:
     result = result_of(run)
     finding(result.finding, run.command)
-    notes(result.notes, run.command)
-    topic_of(run.command).show_result(result, run)
+    topic = topic_of(run.command)
+    if not topic.places_its_notes:
+        notes(result.notes, run.command)
+    topic.show_result(result, run)
     st.divider()
     _downloads(run, result)
 

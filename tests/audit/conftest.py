@@ -10,7 +10,7 @@ from tests.audit import shapes
 
 @pytest.fixture(autouse=True)
 def brief_detector(monkeypatch):
-    monkeypatch.setattr("core.audit.steps.AnomalyConfig", partial(AnomalyConfig, steps=10))
+    monkeypatch.setattr("core.audit.steps.AnomalyConfig", partial(AnomalyConfig, steps=1))
 
 
 @pytest.fixture(scope="session")

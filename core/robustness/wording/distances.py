@@ -131,20 +131,21 @@ def _less_may_do(result: RobustnessResult, items: Sequence[InputScore]) -> str:
 def better_attack(result: RobustnessResult, items: Sequence[InputScore]) -> str:
     """The medians of the estimate and the proof, as a clause that follows the attack's. It may be empty.
 
-    An estimate that was refuted, or that is only its cap, is left to the notes.
+    An estimate that is only its cap is left to the notes.
     """
     unit, found = DistanceUnit(result), median(item.attack_distance for item in items)
     named = f" {unit.name}" if math.isinf(found) else ""
     proved = median(item.certified or 0 for item in items)
     tally = Counter(flag for item in items for flag in item.flags)
     scores = [item.score for item in items if item.score is not None]
-    is_doubtful = is_masking(list(items)) or 4 * tally["refuted"] >= len(items) or 2 * tally["capped"] >= len(items)
-    estimate = 0 if is_doubtful or not scores else median(scores)
+    estimate = 0 if is_masking(list(items)) or 2 * tally["capped"] >= len(items) or not scores else median(scores)
     if proved and unit.number(proved) == unit.number(found) and not named:
         return "it is proved that no attack can do with much less"
     floor = f"provably no less than {unit.number(proved, down=True)}"
     if estimate > proved and unit.number(estimate) != unit.number(found):
-        less = f"a better attack might need as little as {unit.number(estimate)}{named} (CLEVER's estimate)"
+        size = f"{unit.number(estimate)}{named}"
+        size = f"{size} or less" if 4 * tally["refuted"] >= len(items) else f"as little as {size}"
+        less = f"a better attack might need {size} (CLEVER's estimate)"
         return f"{less}, but {floor}" if proved else less
     if proved:
         return f"a better attack might need less, but {floor}{named}"
