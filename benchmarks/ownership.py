@@ -11,18 +11,21 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from benchmarks.ownership_labs import SEEDS, Lab, source
+from benchmarks.ownership_labs import SEEDS, THIEFS, Lab, source
 from benchmarks.tables import print_table
 from core.base.progress import SILENT
 from core.data.dataset import Dataset
 from core.models.classifier import Classifier
-from core.ownership.api import infer_ownership, prepare
-from core.ownership.config import METHOD_NAMES, OwnershipConfig, SplitConfig
+from core.ownership.api import infer_ownership
+from core.ownership.config import METHOD_NAMES, ForecastConfig, OwnershipConfig
+from core.ownership.forecast import forecast_ownership
 from core.ownership.paper import PaperTest
 from core.ownership.pool import pool_sets
-from core.ownership.seal import split_data
+from core.ownership.preparation import first_checks, prepare
+from core.ownership.result import UNSEALED
 from core.ownership.suspects import Suspect
 from core.ownership.thefts import THEFTS
+from core.runs.spread import LOCAL
 
 ALPHA = OwnershipConfig().alpha
 Rows = list[dict]
@@ -32,29 +35,44 @@ def thefts(labs: Iterator[Lab], m: int) -> Rows:
     """Seeds on which each model is called "used". The eight are tested together, so p-values are corrected."""
     used: Counter[tuple[str, str]] = Counter()
     queries: dict[str, list[int]] = {}
+    chances: dict[str, list[list[float]]] = {}
     accuracies, agreements = [], []
-    default = OwnershipConfig(compare=True, walk_samples=m) if m else OwnershipConfig()
+    configs = {
+        "": OwnershipConfig(compare=bool(m), walk_samples=m or 300),
+        ", labels only": OwnershipConfig(labels_only=True),
+        ", 1,000 queries": OwnershipConfig(budget=1000),
+        ", 1,000 labels": OwnershipConfig(budget=1000, labels_only=True),
+    }
     for lab in labs:
         models = lab.models()
         victim = models.pop("victim")
         accuracies.append([_accuracy(victim, data) for data in (lab.private, lab.public)])
         agreements.append(_agreements(models, victim, lab.public))
-        for config in (default, OwnershipConfig(labels_only=True)):
-            result = infer_ownership(models, lab.private, lab.public, config, victim=victim, spread=lab.spread)
+        for title, config in configs.items():
+            result = infer_ownership(models, lab.private, lab.public, config, victim=victim, seal=lab.seal)
             for suspect in result.suspects:
                 for method, evidence in suspect.evidence.items():
-                    name = METHOD_NAMES[method] + ", labels only" * config.labels_only
+                    name = METHOD_NAMES[method] + title
                     used[name, suspect.name if suspect.name in THEFTS else "independent"] += evidence.p_value < ALPHA
                     queries.setdefault(name, []).append(evidence.queries)
-        if not result.suspects[0].evidence:
-            print(f"Seed {lab.seed} was withheld, which counts as a miss.\n")
+            if config.budget is None:
+                # As in the theft lab: the level to which Holm's correction holds the last theft.
+                terms = ForecastConfig(alpha=ALPHA / 3, labels_only=config.labels_only, thief_examples=THIEFS)
+                forecast = forecast_ownership(victim, lab.private, lab.public, terms, seal=lab.seal)
+                chances.setdefault(f"Forecast{title}", []).append([one.chance for one in forecast.prospects])
     print("The victims are right on {:.1%} of private and {:.1%} of public images.\n".format(*np.mean(accuracies, 0)))
+    seeds = len(accuracies)
+    shares = {name: np.mean(found, 0) for name, found in chances.items()}
+    shares["Agrees with the victim"] = np.mean(agreements, 0)
     return [
         {"Method": name}
-        | {theft: f"{used[name, theft]}/{len(SEEDS)}" for theft in THEFTS}
-        | {"independent": f"{used[name, 'independent']}/{2 * len(SEEDS)}", "Queries": f"{np.mean(spent):,.0f}"}
+        | {theft: f"{used[name, theft]}/{seeds}" for theft in THEFTS}
+        | {"independent": f"{used[name, 'independent']}/{2 * seeds}", "Queries": f"{np.mean(spent):,.0f}"}
         for name, spent in sorted(queries.items(), key=lambda item: not item[0].startswith("Calibrated"))
-    ] + [dict(enumerate(["Agrees with the victim", *(f"{share:.0%}" for share in np.mean(agreements, 0)), ""]))]
+    ] + [
+        {"Method": name} | {kind: f"{share:.0%}" for kind, share in zip([*THEFTS, "independent"], row, strict=False)}
+        for name, row in shares.items()
+    ]
 
 
 def _agreements(models: dict[str, Classifier], victim: Classifier, data: Dataset) -> list[float]:
@@ -131,7 +149,7 @@ def _unchecked_p_values(
     """Whether the checks pass, and each method's p-values. The calibrated test runs even if they fail."""
     config = OwnershipConfig()
     pool = pool_sets(lab.private, public, config)
-    ground = prepare(pool, config, SILENT, lab.spread)
+    ground = prepare(pool, [], UNSEALED, config, SILENT, LOCAL)
     assert ground.calibration is not None
     victim, *suspects = (Suspect("", model.class_names, model) for model in (lab.models()["victim"], *rivals))
     labels_only = replace(ground.calibration, config=OwnershipConfig(labels_only=True))
@@ -139,21 +157,11 @@ def _unchecked_p_values(
         "Calibrated test": [ground.calibration.examine(suspect).p_value for suspect in suspects],
         "Labels only": [labels_only.examine(suspect).p_value for suspect in suspects],
     }
-    fair = all(check.passed for check in ground.checks)
+    fair = all(check.passed for check in first_checks(pool, UNSEALED) + ground.checks)
     for method in ("blind-walk", "mingd") if fair and m else ():
         test = PaperTest(method, pool, victim, OwnershipConfig(walk_samples=m), SILENT)
         p_values[METHOD_NAMES[method]] = [test.examine(suspect, SILENT).p_value for suspect in suspects]
     return fair, p_values
-
-
-def fresh_splits(labs: Iterator[Lab]) -> Rows:
-    """Each independent model on a random split of its own, so that the verdicts do not share their luck."""
-    verdicts: Counter[str] = Counter()
-    for lab in labs:
-        for number, rival in enumerate(lab.rivals().values()):
-            split = split_data(lab.pool, SplitConfig(seed=1000 + number))
-            verdicts[infer_ownership(rival, split.private, split.public, spread=lab.spread).suspects[0].verdict] += 1
-    return [{verdict: verdicts[verdict] for verdict in ("used", "inconclusive", "withheld")}]
 
 
 def main() -> None:
@@ -163,19 +171,19 @@ def main() -> None:
         "mnist": lambda: thefts(labs("mnist"), arguments.m),
         "cifar10": lambda: thefts(labs("cifar10"), arguments.m),
         "innocents": lambda: innocents(labs("fashion-mnist"), arguments.m),
-        "fresh-splits": lambda: fresh_splits(labs("fashion-mnist")),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(tables), help=f"Some of: {', '.join(tables)}.")
     parser.add_argument("--data", type=Path, default=Path(), help="The folder of mnist.npz and cifar10.npz.")
     parser.add_argument("--cache", type=Path, help="A folder in which to keep the trained models for next time.")
     parser.add_argument("-m", type=int, default=100, help="Examples a side for the paper's methods. 0 skips them.")
+    parser.add_argument("--seeds", type=int, default=len(SEEDS))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
 
         def labs(name: str, regularised: bool = False) -> Iterator[Lab]:
             folder = arguments.cache or Path(scratch)
-            return (Lab(source(name, arguments.data), seed, folder, regularised) for seed in SEEDS)
+            return (Lab(source(name, arguments.data), seed, folder, regularised) for seed in SEEDS[: arguments.seeds])
 
         for name in arguments.tables:
             print(f"### {name}\n")

@@ -18,7 +18,6 @@ from core.ownership.lab import build_models, save_models
 from core.ownership.labels import class_names_of
 from core.ownership.seal import split_data
 from core.ownership.thefts import Built, LabData, Labelled
-from core.runs.spread import Spread
 from sample_models.rebuild.fashion import full_fashion
 
 SEEDS = range(5)
@@ -49,8 +48,7 @@ class Lab:
     def __post_init__(self) -> None:
         order = np.random.default_rng(self.seed).permutation(len(self.data))
         self.pool, self.rest = self.data.take(order[:POOL]), self.data.take(order[POOL:])
-        self.private, self.public = split_data(self.pool, SplitConfig(seed=self.seed))[:2]
-        self.spread = Spread(checkpoints=self.cache / "references")
+        self.private, self.public, self.seal, _ = split_data(self.pool, SplitConfig(seed=self.seed))
 
     def models(self) -> dict[str, Classifier]:
         """The victim, the six thefts and two independent models."""

@@ -1,5 +1,6 @@
-"""Time and peak memory of `netassay ownership`, as whole processes, on Fashion-MNIST."""
+"""Time and peak memory of `netassay ownership`, as whole processes, on Fashion-MNIST and photographs."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -11,6 +12,9 @@ from time import perf_counter
 import numpy as np
 
 from benchmarks.tables import print_table
+from core.data.options import DataOptions
+from core.ownership.config import SPLIT_NAME, SplitConfig
+from core.ownership.exports import save_split
 from core.ownership.thefts import THEFTS
 from sample_models.rebuild.fashion import full_fashion
 
@@ -35,6 +39,9 @@ def measure(title: str, home: Path, *words: object) -> dict[str, object]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--flowers", type=Path, help="A folder of class folders. Adds a first verdict on its halves.")
+    flowers = parser.parse_args().flowers
     with tempfile.TemporaryDirectory() as scratch:
         home, train = Path(scratch), full_fashion()[0]
         for side, part in (("private", slice(0, None, 2)), ("public", slice(1, None, 2))):
@@ -43,7 +50,7 @@ def main() -> None:
         large = ("--private", home / "private.npz", "--public", home / "public.npz")
         one, *others = (f"{SAMPLE}{name}" for name in THEFTS)
         paper = (one, *others, *small, "--victim", f"{SAMPLE}victim", "--method")
-        runs = {
+        runs: dict[str, tuple[object, ...]] = {
             "First verdict, 3,000 + 3,000 images": (one, *small),
             "Another suspect, in a new command": (others[0], *small),
             "Six suspects": (one, *others, *small),
@@ -51,6 +58,9 @@ def main() -> None:
             "Six suspects by MinGD": (*paper, "mingd"),
             "First verdict, 30,000 + 30,000 images": (one, *large),
         }
+        if flowers:
+            save_split(str(flowers), DataOptions(), SplitConfig(), home)
+            runs["First verdict, photographs"] = ("sample:flowers-cnn", "--private", home / SPLIT_NAME)
         print_table([measure(title, home, *words) for title, words in runs.items()])
 
 

@@ -15,7 +15,7 @@ FORMATS: dict[Stored, int] = {
     "model": 3,
     "detector": 3,
     "transform": 1,
-    "seal": 2,
+    "seal": 3,
     "index": 1,
     "scorecard": 1,
 }

@@ -1,47 +1,33 @@
 """Was that model built from my data? Check that the comparison is fair, and only then examine the suspects."""
 
-from dataclasses import dataclass
 from pathlib import Path
-
-import torch
 
 from core.base.devices import choose_device, device_name, falling_back_to_cpu
 from core.base.errors import InputError
 from core.base.progress import SILENT, Progress
 from core.base.result import fingerprint, timed
+from core.data.dataset import Dataset
 from core.data.options import AS_FOUND, AS_THE_FIRST, DataOptions, SourceOptions
 from core.data.sources import Source as DataSource
-from core.data.together import Input
 from core.models.options import AS_SAVED, ModelOptions
 from core.ownership import fairness, verdicts, wording
 from core.ownership.answers import write_queries
 from core.ownership.calibrated import Calibration
 from core.ownership.config import METHOD_NAMES, QUERIES_NAME, Method, OwnershipConfig
-from core.ownership.inputs import SealSource, find_seal, read_sets
-from core.ownership.learners import confidence
+from core.ownership.inputs import SealSource, open_sets
 from core.ownership.paper import PaperTest, obstacle
 from core.ownership.pool import Pool, pool_sets
-from core.ownership.references import reference_margins
-from core.ownership.result import Check, Judgement, OwnershipResult
+from core.ownership.preparation import Preparation, first_checks, prepare
+from core.ownership.result import Check, OwnershipResult, SealStatus
 from core.ownership.suspects import Source, Sources, Suspect, listed, open_suspects
 from core.runs.spread import LOCAL, Spread
-
-
-@dataclass(frozen=True)
-class Preparation:
-    """All that is settled before any suspect is asked anything."""
-
-    checks: list[Check]
-    calibration: Calibration | None
-    """None if the sets share too much to go any further."""
-    stand_ins: list[Judgement]
 
 
 @falling_back_to_cpu
 def infer_ownership(
     suspects: Sources,
     private: DataSource,
-    public: DataSource,
+    public: "DataSource | None" = None,
     config: OwnershipConfig = OwnershipConfig(),
     progress: Progress = SILENT,
     *,
@@ -59,44 +45,78 @@ def infer_ownership(
 
     `suspects` is one, a list, or a dict by name. Each is a model, a model file, a table of answers, or a function
     from a float32 array of examples, with images as (n, C, H, W) in [0, 1], to labels, probabilities or logits.
-    `controls` are models known to be independent: if one looks guilty, all verdicts are withheld.
+    `private` may be a whole split, as a zip or a folder, which then stands for `public` and `seal` too.
+    `controls` are models known to be independent: if one looks guilty and there is no seal, verdicts are withheld.
     `seal` is a Seal or its file; by default, any seal.json beside the private data.
     `export_queries` writes queries.zip into the folder `output`, for a suspect that somebody else must ask.
     """
     if export_queries and output is None:
         raise InputError("To export the queries, name a folder for them: output=...")
     model_options.require_among([*listed(suspects), *listed(controls), victim])
+    if not listed(suspects) and not export_queries:
+        raise InputError("Name at least one suspect.")
     seconds: dict[str, float] = {}
-    device = choose_device(config.device)
     progress(0, "Reading the data and the models")
+    with timed(seconds, "read"):
+        (private, public), status = open_sets(private, public, seal, data_options, public_options)
+    result = judge_suspects(
+        suspects,
+        (private, public),
+        status,
+        config,
+        progress,
+        spread,
+        model_options=model_options,
+        victim=victim,
+        controls=controls,
+        queries_to=Path(output) / QUERIES_NAME if export_queries and output is not None else None,
+    )
+    return result.model_copy(update={"seconds": result.seconds | {"load": result.seconds["load"] + seconds["read"]}})
+
+
+def judge_suspects(
+    suspects: Sources,
+    sets: tuple[Dataset, Dataset],
+    seal: SealStatus,
+    config: OwnershipConfig,
+    progress: Progress,
+    spread: Spread,
+    *,
+    model_options: ModelOptions = AS_SAVED,
+    victim: Source | None = None,
+    controls: Sources = (),
+    queries_to: Path | None = None,
+) -> OwnershipResult:
+    """`infer_ownership`, once the private and the public set have been read together and held against their seal."""
+    seconds: dict[str, float] = {}
+    device, (private, public) = choose_device(config.device), sets
     with timed(seconds, "load"):
-        inputs = [Input(private, data_options, "train"), Input(public, data_options.overridden(public_options), "test")]
-        (private, public), status = read_sets(inputs, find_seal(seal, private))
         pool = pool_sets(private, public, config)
-        overlapping = not fairness.check_duplicates(pool).passed
+        checks = first_checks(pool, seal)
+        is_unfair = bool(wording.refusal(checks))
         accused, honest, owners = (
-            open_suspects(sources, None if overlapping else pool, model_options, device)
+            open_suspects(sources, None if is_unfair else pool, model_options, device)
             for sources in (suspects, controls, () if victim is None else [victim])
         )
-    if not accused and not export_queries:
-        raise InputError("Name at least one suspect.")
     own = owners[0] if owners else None
-    skipped = [] if overlapping else _skipped_methods(accused + honest, own, config)
+    skipped = [] if is_unfair else _skipped_methods(accused + honest, own, config)
     share = 0.9 if config.methods == ["calibrated"] else 0.3
     with timed(seconds, "prepare"):
-        prepared = prepare(pool, config, progress.part(0.02, share, "Finding the hardest examples"), spread)
+        prepared = prepare(pool, checks, seal, config, progress.part(0.02, share), spread)
     checks = list(prepared.checks)
     with timed(seconds, "test"):
         examiner = _Examiner(prepared.calibration, own, config, progress.part(share, 1), len(accused + honest))
         cleared = verdicts.judge(examiner.examine(honest, checks), "honest control", config)
         if p_values := [control.evidence[config.method].p_value for control in cleared if control.evidence]:
-            checks.append(fairness.check_controls(min(p_values), config.alpha))
-        judged = verdicts.judge(examiner.examine(accused, checks), "suspect", config)
-    if export_queries and output is not None and prepared.calibration and not wording.refusal(checks):
-        write_queries(pool, prepared.calibration.queries(), Path(output) / QUERIES_NAME)
+            checks += fairness.under_seal([fairness.check_controls(min(p_values), config.alpha)], seal)
+        found = examiner.examine(accused, checks)
+        judged = verdicts.judge(found, "suspect", config, {one.name: one.warning for one in accused})
+    if queries_to and prepared.calibration and not wording.refusal(checks):
+        write_queries(pool, prepared.calibration.queries(), queries_to)
+    notes = [seal.statement, *wording.waivers(checks), *skipped, *_notes(pool, accused, prepared)]
     return OwnershipResult(
-        finding=" ".join([*_warnings(accused), wording.finding(judged, checks, status)]),
-        notes=list(dict.fromkeys([status.statement, *skipped, *_notes(pool, accused, prepared)])),
+        finding=" ".join([*_warnings(accused), wording.finding(judged, checks, seal)]),
+        notes=list(dict.fromkeys(notes)),
         fingerprints={"private": private.fingerprint(), "public": public.fingerprint()} | _fingerprints(accused),
         seconds=seconds,
         device=device_name(device),
@@ -105,26 +125,10 @@ def infer_ownership(
         suspects=judged,
         controls=cleared + prepared.stand_ins,
         checks=checks,
-        seal=status,
+        seal=seal,
         class_names=list(pool.class_names),
         columns=list(pool.data.columns),
     )
-
-
-def prepare(pool: Pool, config: OwnershipConfig, progress: Progress, spread: Spread) -> Preparation:
-    checks = [fairness.check_duplicates(pool)]
-    if not checks[0].passed:
-        return Preparation(checks, None, [])
-    margins = reference_margins(pool, config, progress.part(0, 0.85), spread)
-    calibration = Calibration(pool, confidence(torch.from_numpy(margins)).mean(0).numpy(), config)
-    honest, trained = calibration.examine_stand_ins(progress.part(0.85, 1, "Checking that the sets are alike"), spread)
-    checks += [*fairness.check_likeness(pool, margins), fairness.check_stand_in(honest.p_value)]
-    calibrated = config.model_copy(update={"method": "calibrated"})
-    stand_ins = [
-        *verdicts.judge({"Honest stand-in": {"calibrated": honest}}, "honest control", calibrated),
-        *verdicts.judge({"Guilty stand-in": {"calibrated": trained}}, "trained control", calibrated),
-    ]
-    return Preparation(checks, calibration, stand_ins)
 
 
 class _Examiner:
@@ -183,15 +187,12 @@ def _warnings(suspects: list[Suspect]) -> list[str]:
 
 
 def _notes(pool: Pool, suspects: list[Suspect], prepared: Preparation) -> list[str]:
-    notes = [*pool.data.notes, *(f"{one.name}: {note}" for one in suspects if one.model for note in one.model.notes)]
+    notes = [*pool.data.notes, *prepared.notes, *(f"{one.name}: {note}" for one in suspects for note in one.notes)]
     if prepared.stand_ins and prepared.stand_ins[1].verdict != "used":
-        notes.append(
-            "Even a small model trained directly on the private set went undetected, so “inconclusive” says little "
-            "here. More examples, or harder ones, would give the test more power."
-        )
+        notes.append(wording.UNDETECTED)
     return notes
 
 
 def _fingerprints(suspects: list[Suspect]) -> dict[str, str]:
     models = {f"suspect {one.name}": one.model.fingerprint() for one in suspects if one.model}
-    return models | {f"suspect {one.name}": fingerprint(*one.answers) for one in suspects if one.answers}
+    return models | {f"suspect {one.name}": fingerprint(*one.answers[:2]) for one in suspects if one.answers}

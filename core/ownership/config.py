@@ -1,6 +1,6 @@
 """The settings of an ownership test, a split and the theft lab."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -9,13 +9,21 @@ from core.base.settings import Config, Settings
 Method = Literal["calibrated", "blind-walk", "mingd"]
 METHOD_NAMES: dict[Method, str] = {"calibrated": "Calibrated test", "blind-walk": "Blind Walk", "mingd": "MinGD"}
 DEFAULT_BUDGET = 1000
-"""A round number. "Thefts caught" in docs/figures.md shows what it finds."""
+"""For a suspect whose queries may cost money. A round number: docs/figures.md shows what it finds."""
+PHOTO_BUDGET = 2000
+"""For a model of photographs, where each query takes time. Other models at hand are asked about the whole pool."""
 FEWEST_EXAMPLES = 20
 """A side. A round floor: power needs hundreds."""
 ANSWER_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 CHECK_LEVEL = 0.005
-"""For each of at most five tests of fairness, so an honest split is turned down at most 2.5% of the time."""
+"""For each of at most five tests of fairness, so an honest unsealed split is turned down at most 2.5% of the time."""
+LIKELY = 0.8
+"""The chance of detection that counts as enough: the usual convention for a test's power."""
+THIEFS_SHARE = 2
+"""Unless told otherwise, a forecast gives a thief so many examples for each private one."""
 SEAL_NAME = "seal.json"
+NO_SEAL = "none"
+SPLIT_NAME = "split.zip"
 QUERIES_NAME = "queries.zip"
 
 
@@ -39,7 +47,7 @@ class OwnershipConfig(Config):
         default=None,
         ge=20,
         title="Query budget",
-        description="The most queries that a suspect gets. By default 1,000, or what the paper's methods need.",
+        description="The most queries that a suspect gets. By default 1,000 for a remote one, and more for a file.",
     )
     compare: bool = Field(
         default=False,
@@ -60,6 +68,11 @@ class OwnershipConfig(Config):
         title="Examples considered a side",
         description="Larger sets are sampled down to this. More finds more telling examples, and takes longer.",
     )
+    show_examples: bool = Field(
+        default=False,
+        title="Private examples in the report",
+        description="Put the most telling private images into the report. Whoever gets the report then has them.",
+    )
 
     @property
     def methods(self) -> list[Method]:
@@ -71,6 +84,25 @@ class OwnershipConfig(Config):
         return self.budget and self.budget // len(self.methods)
 
 
+def _as_in_a_test(name: str) -> Any:
+    return OwnershipConfig.model_fields[name]
+
+
+class ForecastConfig(Config):
+    """The settings of the test that is forecast."""
+
+    labels_only: bool = _as_in_a_test("labels_only")
+    alpha: float = _as_in_a_test("alpha")
+    budget: int | None = _as_in_a_test("budget")
+    pool_size: int = _as_in_a_test("pool_size")
+    thief_examples: int | None = Field(
+        default=None,
+        ge=1,
+        title="The thief's examples",
+        description="How many examples of their own a thief puts to your model. By default, twice your private set.",
+    )
+
+
 class SplitConfig(Settings):
     public_share: float = Field(
         default=0.5,
@@ -80,6 +112,11 @@ class SplitConfig(Settings):
         description="The share of examples to hold back from training. A few thousand of them are enough.",
     )
     seed: int = Field(default=0, ge=0, lt=2**32, title="Seed", description="The same seed gives the same split.")
+    group: str | None = Field(
+        default=None,
+        title="Group column",
+        description="A table's column, such as patient, whose rows belong on one side. It is not used as a feature.",
+    )
 
 
 class LabConfig(Config):
@@ -98,3 +135,4 @@ class LabConfig(Config):
     independents: int = Field(
         default=2, ge=1, le=20, title="Independent models", description="How many honest models to train as controls."
     )
+    compare: bool = _as_in_a_test("compare")

@@ -5,9 +5,9 @@ import torch
 from scipy import special, stats
 from torch import Tensor
 
-from core.ownership.config import CHECK_LEVEL, FEWEST_EXAMPLES
+from core.ownership.config import CHECK_LEVEL, FEWEST_EXAMPLES, NO_SEAL
 from core.ownership.pool import Pool, in_parts, shrink
-from core.ownership.result import Check
+from core.ownership.result import Check, SealStatus
 from core.ownership.statistics import balance_test
 
 MOST_SHARED = 0.01
@@ -15,6 +15,21 @@ MOST_SHARED = 0.01
 COMPONENTS = 48
 """How many principal axes the test of content looks along. A round number, with no recorded tuning."""
 _SAME_SOURCE = "Take both sets from one collection, at random: netassay split does that."
+
+
+def check_seal_status(seal: SealStatus) -> list[Check]:
+    if seal.state == "absent":
+        return []
+    remedy = (
+        "Give the sets exactly as netassay split wrote them. If the seal belongs to other data, "
+        f"set --seal to {NO_SEAL}."
+    )
+    return [Check(name="Seal matches", passed=seal.state == "matches", reason=seal.statement, remedy=remedy)]
+
+
+def under_seal(checks: list[Check], seal: SealStatus) -> list[Check]:
+    """A sealed split is known to be random. The test is then exact, whatever differences chance has left."""
+    return [check.model_copy(update={"waived": seal.state == "matches" and not check.passed}) for check in checks]
 
 
 def check_duplicates(pool: Pool) -> Check:
@@ -27,7 +42,7 @@ def check_duplicates(pool: Pool) -> Check:
     )
 
 
-def check_likeness(pool: Pool, reference_margins: np.ndarray) -> list[Check]:
+def check_looks(pool: Pool) -> list[Check]:
     """Two-sample tests on features that were computed blind to membership. All but the first are within classes."""
 
     def within_classes(features: np.ndarray) -> float:
@@ -42,12 +57,6 @@ def check_likeness(pool: Pool, reference_margins: np.ndarray) -> list[Check]:
             _SAME_SOURCE,
         ),
         _check(
-            "Same difficulty",
-            within_classes(_difficulty(reference_margins)),
-            "One set is harder, or has more wrong labels, even for models that saw neither.",
-            f"Label and clean both sets in the same way. {_SAME_SOURCE}",
-        ),
-        _check(
             "Same content",
             within_classes(_content(pool.small)),
             f"The two sets differ in what their {'images show' if pool.data.is_images else 'columns hold'}.",
@@ -60,6 +69,16 @@ def check_likeness(pool: Pool, reference_margins: np.ndarray) -> list[Check]:
         remedy = f"Resize, compress and save both sets in the same way. {_SAME_SOURCE}"
         checks.append(_check("Same image quality", within_classes(_ranks(texture.numpy())), reason, remedy))
     return checks
+
+
+def check_difficulty(pool: Pool, reference_margins: np.ndarray) -> Check:
+    """reference_margins (R, N): under references that never saw the example."""
+    return _check(
+        "Same difficulty",
+        balance_test(_difficulty(reference_margins), pool.is_private, pool.labels),
+        "One set is harder, or has more wrong labels, even for models that saw neither.",
+        f"Label and clean both sets in the same way. {_SAME_SOURCE}",
+    )
 
 
 def check_stand_in(p_value: float) -> Check:

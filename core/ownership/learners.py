@@ -1,19 +1,25 @@
-"""The small classifiers that the test and the theft lab train for themselves."""
+"""The small classifiers that the test and the theft lab train for themselves, and what is read from their logits."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from core.base.progress import SILENT, Progress
+from core.base.progress import Progress
+from core.base.seeds import derive, make_generator
 from core.models.classifier import Classifier
 from core.training.loop import Schedule, train
 from core.training.networks import Blueprint, build_network
 
 FEWEST_STEPS = 150
 """Like the widths and the rate below, a round number with no recorded tuning."""
+REGULARISATION = 0.1
+"""Both the weight decay and the label smoothing of a regularised model. A round number."""
 
 
 class Designs(NamedTuple):
@@ -46,12 +52,26 @@ def schedule_for(size: int, epochs: int, *, batch_size: int = 128, learning_rate
     return Schedule(epochs=max(epochs, fewest_epochs), batch_size=batch_size, learning_rate=learning_rate)
 
 
-def learn(plan: Blueprint, x: Tensor, y: Tensor, epochs: int, seed: int, progress: Progress = SILENT) -> Classifier:
-    model = untrained(plan, x, seed)
-    train(
-        model, len(x), lambda at: (x[at], y[at]), schedule_for(len(x), epochs), seed, progress=without_curves(progress)
-    )
-    return model
+def fit(
+    model: Classifier, x: Tensor, y: Tensor, schedule: Schedule, seed: int, progress: Progress, *, regularised: bool
+) -> None:
+    """Ordinary training, or with weight decay, label smoothing and jitter."""
+    generator = make_generator(seed, 5)
+
+    def batches(positions: Tensor) -> tuple[Tensor, Tensor]:
+        return _jittered(x[positions], model.std, generator) if regularised else x[positions], y[positions]
+
+    if regularised:
+        schedule = replace(schedule, weight_decay=REGULARISATION)
+    loss = partial(functional.cross_entropy, label_smoothing=REGULARISATION if regularised else 0.0)
+    train(model, len(x), batches, schedule, derive(seed, 6), loss=loss, progress=without_curves(progress))
+
+
+def _jittered(x: Tensor, std: Tensor, generator: torch.Generator) -> Tensor:
+    """Images shifted by up to two pixels, or rows with a little noise."""
+    if x.ndim == 4:
+        return x.roll(torch.randint(-2, 3, (2,), generator=generator).tolist(), (2, 3))
+    return x + 0.2 * std * torch.randn(x.shape, generator=generator).to(x.device)
 
 
 def without_curves(progress: Progress) -> Progress:
@@ -60,11 +80,6 @@ def without_curves(progress: Progress) -> Progress:
 
 
 def margins(logits: Tensor, labels: Tensor) -> Tensor:
-    """The true class's logit less the best other's: (N, K), (N,) -> (N,). It is positive where the model is right."""
+    """The log-odds of the true class against all others: (N, K), (N,) -> (N,)."""
     true = labels[:, None]
-    return logits.gather(1, true)[:, 0] - logits.scatter(1, true, -math.inf).amax(1)
-
-
-def confidence(margin: Tensor) -> Tensor:
-    """sigmoid(margin / 2). It is bounded, so that no single example can decide a verdict."""
-    return torch.sigmoid(margin / 2)
+    return logits.gather(1, true)[:, 0] - logits.scatter(1, true, -math.inf).logsumexp(1)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special, stats
 
+from core.ownership.config import LIKELY
+
 SMALLEST_P = 1e-200
 """Probabilities below this are dropped from exact distributions, and p-values are never reported below it."""
 
@@ -96,6 +98,11 @@ def balance_test(features: np.ndarray, is_private: np.ndarray, strata: np.ndarra
     varies = variances > 1e-9 * max(variances[-1], 1.0)
     statistic = ((total @ axes[:, varies]) ** 2 / variances[varies]).sum()
     return float(special.chdtrc(varies.sum(), statistic)) if varies.any() else 1.0
+
+
+def detectable_effect(standard_error: float, level: float) -> float:
+    """The effect that a one-sided test at this level finds with the chance LIKELY: (z_level + z_LIKELY)·error."""
+    return float((special.ndtri(LIKELY) - special.ndtri(level)) * standard_error)
 
 
 def holm(p_values: list[float]) -> list[float]:

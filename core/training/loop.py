@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +34,9 @@ class Schedule:
     weight_decay: float = 0.0
     cycles: int = 1
     filter_rate: float = 0.1
-    """Muon's rate. It takes AdamW's place for the convolutions of batch-normalised networks."""
+    """Muon's rate. It takes AdamW's place for the convolutions of batch-normalised networks, unless it is 0."""
+    full_precision: bool = False
+    """Never use bfloat16. On a CPU, it makes the gradients of small depthwise convolutions three times as slow."""
 
     def factor(self, step: int, steps: int) -> float:
         """The share of the full rates that this step uses."""
@@ -72,7 +75,7 @@ def train(
     # Batches of nearly equal size: a last batch of one example would break batch normalisation.
     per_epoch = math.ceil(size / schedule.batch_size)
     steps = schedule.epochs * per_epoch
-    precision = reduced_precision(network)
+    precision = nullcontext() if schedule.full_precision else reduced_precision(network)
     losses = []
     with borrowed_global_seed(derive(seed, 1)), torch.enable_grad():
         for epoch in range(schedule.epochs):
@@ -99,7 +102,7 @@ def train(
 def _from_scratch(network: nn.Module, schedule: Schedule) -> Callable[[float], None]:
     """Ready the network, and give the function that takes a step at some share of the full rates."""
     network.to(memory_format=torch.channels_last).train()
-    muon = Muon(normalised_filters(network))
+    muon = Muon(normalised_filters(network) if schedule.filter_rate else [])
     others = [weight for weight in network.parameters() if weight not in muon.velocities]
     adam = Adam(others, weight_decay=schedule.weight_decay)
 

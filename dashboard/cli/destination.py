@@ -19,8 +19,10 @@ _FILE_NAMES = {
     "audit": r"summary\.md|scorecard\.json",
     "robustness": r"(scores|budgets|changes|damage)(-\d)?\.csv|adversarial(-\d)?\.npz|adversarial-png(-\d)?\.zip",
     "ownership": r"queries\.zip",
+    "split": r"split\.zip|seal\.json",
+    "forecast": r"",
     "theft-lab": r"(victim|extracted-(probabilities|labels)|fine-tuned|data-free|distilled|retrained|independent-\d+)"
-    r"\.safetensors|fine-tuned\.onnx",
+    r"\.(safetensors|onnx)",
     "anomaly": r"scored\.csv|anomaly\.detector",
     "augment": r"(student|segmenter|teacher)\.(safetensors|onnx)|(soft|suspect)-labels\.csv|(transform|augmented)\.npz",
     "check": r"corrected-index\.csv|problems\.csv",

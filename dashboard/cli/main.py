@@ -12,7 +12,7 @@ from core.runs.catalogue import ANALYSES, Entry
 COMMANDS = {
     "dashboard": Entry("dashboard.cli.serve:DashboardCommand", "Open the dashboard (the default)"),
     **ANALYSES,
-    "split": Entry("dashboard.cli.split:SplitCommand", "Make and seal a private/public split before training"),
+    "split": Entry("dashboard.cli.split:SplitCommand", ANALYSES["split"].summary),
     "queries": Entry("dashboard.cli.queries:QueriesCommand", "Export the samples to put to a remote suspect"),
     "model": Entry("dashboard.cli.model:ModelCommand", "Show how a model is read"),
     "data": Entry("dashboard.cli.data:DataCommand", "Show how a data file is read"),
@@ -48,6 +48,7 @@ def _run(name: str, words: list[str]) -> int:
     from pydantic import ValidationError
 
     from core.base.errors import InputError, explain
+    from core.runs.request import Request
     from dashboard.cli import analysis, terminal
     from dashboard.cli.flags import add_flags
     from dashboard.shared.options import build
@@ -56,14 +57,15 @@ def _run(name: str, words: list[str]) -> int:
     settings = resolve_name(COMMANDS[name].target)
     parser = Parser(f"netassay {name}", description=COMMANDS[name].summary, allow_abbrev=False)
     add_flags(parser, settings)
-    if name in ANALYSES:
+    is_analysis = issubclass(settings, Request)
+    if is_analysis:
         add_flags(parser, analysis.Delivery)
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
     values = vars(parser.parse_args(words))
     try:
         asked = build(settings, values)
         with terminal.only_results_on_stdout():
-            output = analysis.start(asked, build(analysis.Delivery, values)) if name in ANALYSES else asked.execute()
+            output = analysis.start(asked, build(analysis.Delivery, values)) if is_analysis else asked.execute()
         terminal.show(output, as_json=values["json"])
     except Exception as error:
         if os.environ.get("NETASSAY_DEBUG"):

@@ -31,10 +31,10 @@ class QueriesCommand(Command):
         request = OwnershipRequest(sets=self.sets, export_queries=True, config=config)
         with TemporaryDirectory() as folder:
             result = request.run(Job(SILENT, LOCAL, Path(folder)))
-            if not all(check.passed for check in result.checks):
+            if any(check.withholds for check in result.checks):
                 raise InputError(f"No queries were exported, as their answers would be wasted. {result.finding}")
             write_whole(path, Path(folder, QUERIES_NAME).read_bytes())
-        count = result.controls[0].queries
+        count = result.controls[-1].queries
         steps = (
             f"Wrote {count:,} queries to {self.output}. Fill in its answers.csv, and give that to netassay ownership."
         )

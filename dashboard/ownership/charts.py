@@ -6,18 +6,28 @@ from itertools import cycle, repeat
 import numpy as np
 import plotly.graph_objects as go
 
-from core.ownership.config import CHECK_LEVEL, METHOD_NAMES, Method
-from core.ownership.result import Evidence, Judgement, LabResult, OwnershipResult
+from core.ownership.config import CHECK_LEVEL, LIKELY, METHOD_NAMES, Method
+from core.ownership.result import (
+    Check,
+    Evidence,
+    ForecastResult,
+    Judgement,
+    LabResult,
+    OwnershipResult,
+    SplitResult,
+    chance_text,
+)
 from dashboard.shared.charts import Exhibit, chart, gallery, tick_labels, wrapped_label
 from dashboard.shared.colours import BLUE, DIVERGING, GREEN, GREY, ORANGE, PURPLE, RED, SKY
 
+AnyResult = OwnershipResult | LabResult | ForecastResult | SplitResult
 FLOOR = 1e-12
 """Smaller p-values are drawn here, so that the region around the threshold stays readable."""
 MOST_CLASSES = 20
 SIDES = {"Private": PURPLE, "Public": BLUE}
 _VERDICT_COLOURS = {"used": RED, "inconclusive": BLUE, "withheld": GREY}
 _SCORES: dict[Method, str] = {
-    "calibrated": "Confidence above the reference models (points)",
+    "calibrated": "Confidence above what the references predict (points)",
     "blind-walk": "Likeness to training data (points)",
     "mingd": "Likeness to training data (points)",
 }
@@ -28,20 +38,25 @@ _GRIDS: dict[Method, tuple[str, str, str]] = {
 }
 
 
-def exhibits(result: OwnershipResult | LabResult) -> list[Exhibit]:
+def exhibits(result: AnyResult) -> list[Exhibit]:
+    """For reports, which go to other people. So they show no private example unless that was asked for."""
+    if isinstance(result, SplitResult):
+        return [sides(result)]
+    if isinstance(result, ForecastResult):
+        return [chances(result) if result.prospects else checks(result.checks)]
     test = result.test if isinstance(result, LabResult) else result
     examined = [suspect for suspect in test.suspects if test.decisive(suspect)]
     if not examined:
-        return [checks(test)]
+        return [checks(test.checks)]
     method = test.config.method
     strongest = min(examined, key=lambda suspect: suspect.evidence[method].raw_p_value)
     shown = [advantages(test, method), growth(test, method), distributions(strongest, method)]
     shown.append(heat_map(test, strongest, method))
-    if not test.columns:
+    if test.config.show_examples:
         shown += pictures(test, strongest, method)
     if test.config.compare:
         shown.append(methods(test))
-    return [*shown, checks(test)]
+    return [*shown, checks(test.checks)]
 
 
 def _examined(result: OwnershipResult, method: Method) -> list[tuple[Judgement, Evidence]]:
@@ -92,7 +107,7 @@ def advantages(result: OwnershipResult, method: Method) -> Exhibit:
         "Suspects beside the controls",
         f"How much better each model does on private examples than on public ones, with a {confidence(result)} "
         "interval. An independent model lies near zero. The two stand-ins were trained for comparison, "
-        "the honest one without the queried examples.",
+        "the honest one without the examples that it is tested on.",
         chart(traces, "Advantage on private data (points)", "", height=110 + 28 * len(examined), **layout),
     )
 
@@ -235,26 +250,65 @@ def methods(result: OwnershipResult) -> Exhibit:
     )
 
 
-def checks(result: OwnershipResult) -> Exhibit:
+def checks(found: list[Check]) -> Exhibit:
     traces = []
-    for passed, name, colour, symbol in ((True, "Passed", GREEN, "circle"), (False, "Failed", RED, "x")):
-        # The search for shared examples is a count and no test, so it is drawn at one end.
+    styles = {"Passed": (GREEN, "circle"), "Failed": (RED, "x"), "Chance, under a seal": (GREY, "diamond")}
+    for name, (colour, symbol) in styles.items():
+        # The seal and the search for shared examples are no tests, so they are drawn at one end.
         rows = {
-            row: float(passed) if check.p_value is None else check.p_value
-            for row, check in enumerate(result.checks)
-            if check.passed == passed
+            row: float(check.passed) if check.p_value is None else check.p_value
+            for row, check in enumerate(found)
+            if name == ("Passed" if check.passed else "Failed" if check.withholds else "Chance, under a seal")
         }
         marker = {"color": colour, "symbol": symbol, "size": 13}
         x = [max(value, FLOOR) for value in rows.values()]
         traces.append(go.Scatter(x=x, y=list(rows), name=name, mode="markers", marker=marker, hoverinfo="name"))
     layout = {
         "xaxis": _p_axis("p-value (further right is a clearer difference)"),
-        "yaxis": _rows([check.name for check in result.checks]) | {"showgrid": True},
+        "yaxis": _rows([check.name for check in found]) | {"showgrid": True},
         "shapes": [_threshold("x", CHECK_LEVEL)],
     }
     return Exhibit(
         "Is the comparison fair?",
         "If anything but training sets the private examples apart, an honest model can look guilty. So these checks "
-        "come first, and one failure withholds every verdict.",
-        chart(traces, "", "", height=110 + 28 * len(result.checks), showlegend=True, **layout),
+        "come first, and one failure withholds every verdict, unless a seal shows that the split is random.",
+        chart(traces, "", "", height=110 + 28 * len(found), showlegend=True, **layout),
+    )
+
+
+def chances(result: ForecastResult) -> Exhibit:
+    bars = go.Bar(
+        x=[100 * prospect.chance for prospect in result.prospects],
+        y=list(range(len(result.prospects))),
+        orientation="h",
+        text=[chance_text(prospect.chance) for prospect in result.prospects],
+        marker={"color": [GREEN if prospect in result.likely else ORANGE for prospect in result.prospects]},
+        hovertext=[prospect.description for prospect in result.prospects],
+        hoverinfo="text",
+    )
+    layout = {
+        "xaxis": {"range": [0, 100]},
+        "yaxis": _rows([prospect.name for prospect in result.prospects]),
+        "shapes": [_threshold("x", 100 * LIKELY)],
+    }
+    return Exhibit(
+        "Could we prove it?",
+        "For each way of copying the model, the chance that a test would call the copy “used”. Right of the dashed "
+        "line, that is likely. The chances are estimated from how plainly the model itself shows its private data.",
+        chart([bars], "Chance of proof (%)", "", height=110 + 34 * len(result.prospects), **layout),
+    )
+
+
+def sides(result: SplitResult) -> Exhibit:
+    counts = np.array([result.private_counts, result.public_counts])
+    shown = np.sort(np.argsort(-counts.sum(0), kind="stable")[:MOST_CLASSES])
+    traces = [
+        go.Bar(x=own[shown], y=list(range(len(shown))), orientation="h", name=side, marker={"color": colour})
+        for (side, colour), own in zip(SIDES.items(), counts, strict=True)
+    ]
+    layout = {"yaxis": _rows([result.class_names[row] for row in shown]), "barmode": "stack", "showlegend": True}
+    return Exhibit(
+        "The two sides",
+        "How the largest classes fell. Chance alone decided, so the sides are alike but not equal.",
+        chart(traces, "Examples", "", height=130 + 26 * len(shown), **layout),
     )

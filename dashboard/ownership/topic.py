@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from core.ownership.result import LabResult, OwnershipResult
 from core.runs.run import Run
 from dashboard.ownership import charts
+from dashboard.ownership.charts import AnyResult
 from dashboard.shared.charts import Exhibit
 from dashboard.shared.topic import Topic
 
@@ -22,8 +22,8 @@ _LIMITS = (
 )
 
 
-class OwnershipTopic(Topic[OwnershipResult | LabResult]):
-    def exhibits(self, result: OwnershipResult | LabResult) -> Iterable[Exhibit]:
+class OwnershipTopic(Topic[AnyResult]):
+    def exhibits(self, result: AnyResult) -> Iterable[Exhibit]:
         return charts.exhibits(result)
 
     def show_form(self, form: "Form") -> None:
@@ -31,7 +31,7 @@ class OwnershipTopic(Topic[OwnershipResult | LabResult]):
 
         show(form)
 
-    def show_result(self, result: OwnershipResult | LabResult, run: Run) -> None:
+    def show_result(self, result: AnyResult, run: Run) -> None:
         from dashboard.ownership import view
 
         view.show(result, run)
@@ -48,6 +48,6 @@ OWNERSHIP = OwnershipTopic(
     question="Was that model built from my data?",
     method="Dataset Inference",
     icon=":material/fingerprint:",
-    commands=("ownership", "theft-lab"),
+    commands=("ownership", "split", "forecast", "theft-lab"),
     limits=_LIMITS,
 )

@@ -15,7 +15,7 @@ from core.base.seeds import make_generator
 from core.data.dataset import Dataset
 from core.ownership import blind_walk
 from core.ownership.config import OwnershipConfig
-from core.ownership.fairness import check_likeness
+from core.ownership.fairness import check_difficulty, check_looks
 from core.ownership.learners import margins
 from core.ownership.pool import pool_sets
 from core.ownership.result import Check
@@ -127,4 +127,4 @@ def fairness(private: Points, public: Points) -> list[Check]:
     pool = pool_sets(first, second, OwnershipConfig())
     everything = Points(pool.small, torch.from_numpy(pool.labels))
     held_out = Vote(everything, SMOOTH).logits(everything.x, leave_out_own=True)
-    return check_likeness(pool, margins(held_out, everything.y)[None].numpy())
+    return [*check_looks(pool), check_difficulty(pool, margins(held_out, everything.y)[None].numpy())]

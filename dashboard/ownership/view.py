@@ -1,11 +1,24 @@
 """An ownership test on its page: a card for each suspect, then the evidence."""
 
+import math
+
 import streamlit as st
 
 from core.ownership.config import METHOD_NAMES, Method
-from core.ownership.result import Evidence, Judgement, LabResult, OwnershipResult
+from core.ownership.result import (
+    Check,
+    Evidence,
+    ForecastResult,
+    Judgement,
+    LabResult,
+    OwnershipResult,
+    SealStatus,
+    SplitResult,
+)
+from core.ownership.wording import could_have_seen
 from core.runs.run import Run
 from dashboard.ownership import charts
+from dashboard.shared.remedies import naming_controls
 from dashboard.shared.widgets.figures import exhibit, tabs
 from dashboard.shared.widgets.text import plain
 
@@ -19,7 +32,7 @@ _MEANINGS = {
     "**Does not show** who did it, whether they knew, or whether they had permission.",
     "inconclusive": "**Shows** only that these queries found no clear sign of the private data. "
     "**Does not show** innocence: a copy that remembers little can pass.",
-    "withheld": "**Shows nothing** about this model, either way. The comparison was unfair, so it was not tested.",
+    "withheld": "**Shows nothing** about this model, either way.",
 }
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _P_HELP = (
@@ -28,7 +41,13 @@ _P_HELP = (
 )
 
 
-def show(result: OwnershipResult | LabResult, run: Run) -> None:
+def show(result: charts.AnyResult, run: Run) -> None:
+    if isinstance(result, SplitResult):
+        _split(result)
+        return
+    if isinstance(result, ForecastResult):
+        _forecast(result)
+        return
     if isinstance(result, LabResult):
         st.dataframe(
             [
@@ -52,12 +71,35 @@ def show(result: OwnershipResult | LabResult, run: Run) -> None:
     _evidence(result, run.id)
 
 
+def _split(result: SplitResult) -> None:
+    left, right = st.columns(2)
+    with left:
+        st.subheader("What to do next", anchor=False)
+        st.markdown(
+            "1. Download **split.zip** below, and keep it.\n"
+            "2. Publish the seal's SHA-256, or send it to a third party.\n"
+            "3. Train only on the private file in the zip. For photographs, `sides.csv` names the originals.\n"
+            "4. Start a new run here with this split as the **Private data**: to forecast, or to test a suspect."
+        )
+        st.code(result.digest, None, wrap_lines=True)
+    with right:
+        exhibit(charts.sides(result))
+
+
+def _forecast(result: ForecastResult) -> None:
+    if result.prospects:
+        exhibit(charts.chances(result))
+        st.dataframe(result.details(), hide_index=True, height="content")
+    else:
+        _fairness(result.checks, result.seal)
+
+
 def _card(result: OwnershipResult, suspect: Judgement) -> None:
     st.subheader(f"{plain(suspect.name)} {_BADGES[suspect.verdict]}", anchor=False)
     if evidence := result.decisive(suspect):
         low, high = evidence.interval
         figures = (
-            ("p-value", _spelled(evidence.p_value), _odds(evidence), _P_HELP),
+            ("p-value", _spelled(evidence.p_value), _against(evidence, result.config.alpha), _P_HELP),
             (
                 "Advantage",
                 f"{evidence.effect:+.1f} points",
@@ -74,7 +116,12 @@ def _card(result: OwnershipResult, suspect: Judgement) -> None:
         )
         for (name, value, under, hint), column in zip(figures, st.columns([4, 4, 3], gap="xsmall"), strict=True):
             column.metric(name, value, under, delta_color="off", delta_arrow="off", help=hint)
+        st.markdown(_among_honest_models(evidence.p_value))
     meaning = _MEANINGS[suspect.verdict]
+    if suspect.warning:
+        st.markdown(plain(suspect.warning))
+    if suspect.detectable:
+        meaning += f" {could_have_seen(suspect.detectable)}"
     if suspect.verdict == "used" and result.seal.state != "matches":
         meaning += " **Assumes** a random split, which no seal confirms."
     st.caption(meaning)
@@ -85,22 +132,28 @@ def _spelled(p_value: float) -> str:
     return f"{p_value:.2g}" if p_value >= 1e-4 else f"{mantissa} × 10{str(int(exponent)).translate(_RAISED)}"
 
 
-def _odds(evidence: Evidence) -> str:
-    if evidence.p_value < 1e-6:
-        return "luck: under 1 in a million"
-    return f"luck: 1 in {float(f'{1 / evidence.p_value:.2g}'):,.0f}" if evidence.p_value < 0.3 else "well within luck"
+def _against(evidence: Evidence, alpha: float) -> str:
+    return f"{'below' if evidence.p_value < alpha else 'not below'} the bar of {alpha:g}"
+
+
+def _among_honest_models(p_value: float) -> str:
+    """A count of honest models. Odds, as in "1 in 8", are heard as the chance that this one is innocent."""
+    if p_value < 1e-6:
+        return "Of a million honest models, hardly one would score this high."
+    among = 10 ** max(2, math.ceil(-math.log10(p_value)))
+    return f"Of {among:,} honest models, about {round(among * p_value)} would score this high or higher."
 
 
 @st.fragment
 def _evidence(result: OwnershipResult, key: str) -> None:
     if not any(result.decisive(suspect) for suspect in result.suspects):
-        _fairness(result)
+        _fairness(result.checks, result.seal)
         return
     contents = {
         "All suspects": lambda: _together(result, key),
         "One suspect": lambda: _alone(result, key),
         "Three methods": lambda: _methods(result),
-        "Fairness and seal": lambda: _fairness(result),
+        "Fairness and seal": lambda: _fairness(result.checks, result.seal),
     }
     tabs("ownership.tab", contents)
 
@@ -178,11 +231,11 @@ def _methods(result: OwnershipResult) -> None:
     )
 
 
-def _fairness(result: OwnershipResult) -> None:
-    exhibit(charts.checks(result))
-    for check in result.checks:
-        if not check.passed:
-            st.markdown(f"**{check.name}: failed.** {plain(check.reason)} {plain(check.remedy)}")
-    if result.seal.digest:
+def _fairness(checks: list[Check], seal: SealStatus) -> None:
+    exhibit(charts.checks(checks))
+    for check in checks:
+        if check.withholds:
+            st.markdown(f"**{check.name}: failed.** {plain(check.reason)} {plain(naming_controls(check.remedy))}")
+    if seal.digest:
         st.caption("The seal's SHA-256, to compare with the one that was published before training:")
-        st.code(result.seal.digest, None)
+        st.code(seal.digest, None)

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from core.base.files import SAMPLES, write_whole
 from core.data.options import DataOptions
-from core.ownership.config import LabConfig, OwnershipConfig, SplitConfig
+from core.ownership.config import NO_SEAL, LabConfig, OwnershipConfig, SplitConfig
 from core.ownership.exports import split_into_files
 from core.ownership.lab import run_theft_lab
 from core.ownership.request import OwnershipRequest, Sets
@@ -33,7 +33,7 @@ DEMOS: dict[str, Request] = {
         suspects=_STOLEN + _HONEST, sets=_SETS, victim="sample:ownership/victim", config=OwnershipConfig(compare=True)
     ),
     "ownership-unfair": OwnershipRequest(
-        suspects=_HONEST[:1], sets=Sets(private=_SETS.private, public="sample:ownership/public-blurred")
+        suspects=_HONEST[:1], sets=Sets(private=_SETS.private, public="sample:ownership/public-blurred", seal=NO_SEAL)
     ),
 }
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
+from core.base.cache import cache_in
 from core.data.dataset import Dataset
 from core.ownership.api import infer_ownership
-from core.runs.spread import Spread
 
 
 def draw_rows(count, seed):
@@ -47,11 +47,21 @@ def rival():
 
 
 @pytest.fixture(scope="session")
-def spread(tmp_path_factory):
+def references_kept(tmp_path_factory):
+    return tmp_path_factory.mktemp("references")
+
+
+@pytest.fixture(autouse=True)
+def one_cache(references_kept):
     """Keeps the references from one test to the next."""
-    return Spread(checkpoints=tmp_path_factory.mktemp("references"))
+    with cache_in(references_kept):
+        yield
 
 
 @pytest.fixture(scope="session")
-def infer(private, public, spread):
-    return lambda suspects, *config, **more: infer_ownership(suspects, private, public, *config, spread=spread, **more)
+def infer(private, public, references_kept):
+    def run(suspects, *config, **more):
+        with cache_in(references_kept):
+            return infer_ownership(suspects, private, public, *config, **more)
+
+    return run

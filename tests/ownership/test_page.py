@@ -1,5 +1,6 @@
 import io
 import re
+import shutil
 import zipfile
 
 import numpy as np
@@ -7,10 +8,12 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from core.base.files import home
 from core.data.dataset import Dataset
 from core.models.load import load_model
 from core.ownership.config import OwnershipConfig
 from core.ownership.statistics import welch_test
+from core.runs.workspace import Workspace
 from dashboard.ownership import charts, toy
 
 
@@ -47,10 +50,24 @@ def test_the_saved_samples_show_their_evidence(visitor):
     assert "withheld" in visitor.text and "Same image quality: failed" in visitor.text
 
 
-def test_the_page_makes_a_sealed_split(visitor):
+def test_a_split_is_a_saved_run_whose_zip_stands_for_both_sets(visitor, private, tmp_path):
+    pd.DataFrame(private.x, columns=private.columns).assign(label=private.y).to_csv(tmp_path / "cases.csv")
     visitor.open("ownership?new=1&run=sample:ownership-unfair").toggle("Make a sealed split")
-    archive = zipfile.ZipFile(visitor.click("Split and seal").download("split.zip"))
-    assert sorted(archive.namelist()) == ["private.npz", "public.npz", "seal.json"]
+    finding = visitor.upload("Upload data to split", tmp_path / "cases.csv").run("Split and seal").finding
+    assert visitor.open(visitor.page.url.rpartition("/")[2]).finding == finding
+    shutil.copy(visitor.download("split.zip"), tmp_path / "split.zip")
+    assert sorted(zipfile.ZipFile(tmp_path / "split.zip").namelist()) == ["private.csv", "public.csv", "seal.json"]
+    visitor.open("ownership?new=1").toggle("Could we prove it?").upload("Upload private data", tmp_path / "split.zip")
+    reads(visitor, "This sample was not trained on your private data")
+    visitor.toggle("I have trained my model").run()
+    assert "kinds of copy" in visitor.finding and "matches a seal" in visitor.text
+
+
+def test_a_report_shows_private_images_only_if_asked():
+    result = Workspace(home()).find("sample:ownership").result()
+    asked = result.model_copy(update={"config": result.config.model_copy(update={"show_examples": True})})
+    titles = [{shown.title for shown in charts.exhibits(one)} for one in (result, asked)]
+    assert titles[1] - titles[0] == {"The most telling examples"}
 
 
 def test_the_lesson_shows_a_theft_and_a_framing(visitor):

@@ -5,15 +5,25 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from core.base.errors import InputError
+from core.base.files import home
 from core.data.dataset import Dataset
 from core.data.identity import content_hashes
+from core.data.load import load_data
+from core.data.options import AS_FOUND, AS_THE_FIRST
 from core.data.together import Input
+from core.ownership import fairness
+from core.ownership.api import infer_ownership
 from core.ownership.config import SplitConfig
-from core.ownership.inputs import find_seal, read_sets
+from core.ownership.inputs import find_seal, open_sets, read_sets
 from core.ownership.seal import Seal, check_seal, split_data
+from core.runs.workspace import Workspace
 from dashboard.cli.main import main
+from tests.ownership.conftest import nearest_neighbour
+from tests.support.command import as_json, netassay
+from tests.support.files import save_image
 
 
 def test_a_split_depends_on_the_seed_and_not_on_the_order(private):
@@ -82,3 +92,89 @@ def test_bad_input_is_named(private, tmp_path):
         split_data(private.take(slice(30)))
     with pytest.raises(InputError, match="no labels"):
         split_data(replace(private, y=None))
+
+
+def as_frame(data):
+    return pd.DataFrame(data.x, columns=data.columns).assign(label=np.array(["x", "y", "z"])[data.y])
+
+
+def smooth_picture(seed, size):
+    coarse = np.random.default_rng(seed).integers(0, 256, (5, 5, 3), np.uint8)
+    return np.array(Image.fromarray(coarse).resize(size, Image.Resampling.BICUBIC))
+
+
+def numbered_csv(data, folder):
+    as_frame(data).rename(index=lambda row: row + 1).to_csv(folder / "all.csv", index_label="No")
+    return folder / "all.csv"
+
+
+def workbook(data, folder):
+    as_frame(data).to_excel(folder / "all.xlsx", sheet_name="Cases")
+    return folder / "all.xlsx"
+
+
+def arrays(data, folder):
+    np.savez(folder / "all.npz", x=data.x, y=data.y + 1)
+    return folder / "all.npz"
+
+
+def mixed_photographs(data, folder):
+    for number, label in enumerate(data.y[:80]):
+        save_image(folder / f"all/{'xyz'[label]}/{number}.jpg", smooth_picture(number, (12 + number % 9, 20)))
+    return folder / "all"
+
+
+@pytest.mark.parametrize("write", [numbered_csv, workbook, arrays, mixed_photographs])
+def test_split_train_and_test_gives_used_under_a_matching_seal(private, tmp_path, capsys, write):
+    made = as_json(capsys, "split", write(private, tmp_path), "-o", tmp_path / "out")
+    trained_on = load_data(next((tmp_path / "out").glob("private.*")))
+    memory = nearest_neighbour(replace(trained_on, x=trained_on.tensor().flatten(1).numpy()))
+    saved = Workspace(home()).find(made["run"])
+    (archive,) = (path for path in saved.files if path.name == "split.zip")
+    for whole in (archive, tmp_path / "out"):
+        result = infer_ownership(lambda x: memory(x.reshape(len(x), -1)), whole)
+        assert (result.suspects[0].verdict, result.seal.state) == ("used", "matches")
+        assert result.seal.digest == made["digest"] == saved.result().digest
+
+
+def test_the_same_data_and_seed_give_the_same_digest(private):
+    assert split_data(private).seal.digest() == split_data(private.take(slice(None, None, -1))).seal.digest()
+    assert b"created" not in split_data(private).seal.content()
+
+
+def test_a_group_column_keeps_its_rows_together_and_is_no_feature(private, tmp_path, capsys):
+    as_frame(private).assign(Patient=np.arange(300) * 7 % 100).to_csv(tmp_path / "all.csv", index=False)
+    assert (
+        "100 such sets"
+        in as_json(capsys, "split", tmp_path / "all.csv", "--group", "patient", "-o", tmp_path)["notes"][-1]
+    )
+    one, other = (set(pd.read_csv(tmp_path / f"{side}.csv").Patient) for side in ("private", "public"))
+    assert (len(one), len(other), len(one | other)) == (50, 50, 100)
+    (sealed, _), status = open_sets(tmp_path, None, None, AS_FOUND, AS_THE_FIRST)
+    assert (status.state, sealed.columns, len(set(sealed.groups))) == ("matches", private.columns, 50)
+    assert (
+        "no column named ward"
+        in netassay(capsys, "split", tmp_path / "all.csv", "--group", "ward", "-o", tmp_path / "b")[2]
+    )
+
+
+def test_near_copies_stay_on_one_side():
+    originals = np.stack([smooth_picture(seed, (32, 32)) for seed in range(60)]).transpose(0, 3, 1, 2)
+    darker = (originals * 0.95).astype(np.uint8)
+    sides = split_data(Dataset(np.concatenate([originals, darker]), np.arange(120) % 2)).is_private
+    assert np.array_equal(sides[:60], sides[60:])
+
+
+def test_checks_that_fail_by_chance_cost_a_sealed_split_nothing(private, monkeypatch):
+    monkeypatch.setattr(fairness, "CHECK_LEVEL", 1)
+    one, other, seal, _ = split_data(private)
+    sealed, unsealed = (infer_ownership(nearest_neighbour(one), one, other, seal=given) for given in (seal, None))
+    assert (sealed.suspects[0].verdict, unsealed.suspects[0].verdict) == ("used", "withheld")
+    assert any("the verdicts stand" in note for note in sealed.notes)
+
+
+def test_a_seal_that_differs_withholds_the_verdict(private):
+    one, other, seal, _ = split_data(private)
+    result = infer_ownership(nearest_neighbour(one), one.take(slice(3, None)), other, seal=seal)
+    assert (result.suspects[0].verdict, result.suspects[0].queries) == ("withheld", 0)
+    assert "does NOT match its seal: 3 examples missing" in result.finding

@@ -4,18 +4,20 @@ import numpy as np
 import pytest
 import torch
 
+from core.base.cache import cache_in
 from core.base.errors import InputError
 from core.base.progress import SILENT
 from core.data.together import Input
-from core.ownership.api import infer_ownership, prepare
+from core.ownership.api import infer_ownership
 from core.ownership.config import OwnershipConfig
-from core.ownership.fairness import check_likeness
+from core.ownership.fairness import check_difficulty, check_looks
 from core.ownership.inputs import read_sets
 from core.ownership.paper import PaperTest
 from core.ownership.pool import pool_sets
-from core.ownership.references import reference_margins
-from core.ownership.result import OwnershipResult
+from core.ownership.preparation import prepare
+from core.ownership.result import UNSEALED, OwnershipResult
 from core.ownership.suspects import Suspect
+from core.runs.spread import LOCAL
 
 CONFIG = OwnershipConfig()
 
@@ -57,29 +59,51 @@ def test_queries_are_counted_and_kept_within_the_budget(infer, thief, method, bu
     assert budget / 3 < sum(asked) == result.suspects[0].queries <= budget
 
 
-def test_the_queries_do_not_depend_on_which_side_is_private(private, public, spread):
-    first, second = (
-        prepare(pool_sets(*sets, CONFIG), CONFIG, SILENT, spread).calibration
-        for sets in ((private, public), (public, private))
-    )
+def calibrated(pool, config=CONFIG):
+    return prepare(pool, [], UNSEALED, config, SILENT, LOCAL, with_stand_ins=False).calibration
+
+
+def test_queries_and_scores_do_not_depend_on_which_side_is_private(private, public, rival):
+    config = OwnershipConfig(budget=300)
+    first, second = (calibrated(pool_sets(*sets, config), config) for sets in ((private, public), (public, private)))
     assert np.array_equal(first.pool.data.x[first.queries()], second.pool.data.x[second.queries()])
+    one, other = (test.examine(Suspect("", private.class_names, function=rival)) for test in (first, second))
+    assert np.array_equal(one.scores, other.scores) and np.array_equal(one.is_private, ~other.is_private)
 
 
-def test_random_splits_accuse_and_withhold_no_more_than_promised(private, public, rival, spread):
+def test_random_splits_accuse_and_withhold_no_more_than_promised(private, public, rival):
     pool = pool_sets(private, public, CONFIG)
-    calibration = prepare(pool, CONFIG, SILENT, spread).calibration
-    margins, generator = reference_margins(pool, CONFIG, SILENT, spread), np.random.default_rng(0)
+    calibration, generator = calibrated(pool), np.random.default_rng(0)
     replies = rival(pool.data.x[calibration.queries()])
     p_values, withheld = [], 0
     for _ in range(200):
         shuffled = replace(pool, is_private=generator.permutation(pool.is_private))
-        parts = iter(np.array_split(replies, [256]))
+        parts = iter(np.array_split(replies, [256, 512]))
         suspect = Suspect("rival", pool.class_names, function=lambda x, parts=parts: next(parts))
         p_values.append(replace(calibration, pool=shuffled).examine(suspect).p_value)
-        withheld += not all(check.passed for check in check_likeness(shuffled, margins))
+        checks = [*check_looks(shuffled), check_difficulty(shuffled, calibration.references.unseen)]
+        withheld += not all(check.passed for check in checks)
     assert np.mean(np.less(p_values, 0.01)) <= 0.025
     assert np.mean(p_values) == pytest.approx(0.5, abs=0.06)
     assert withheld <= 8
+
+
+def test_an_inconclusive_verdict_says_what_it_could_have_seen(infer, rival):
+    """At alpha = 0.01 and a power of 80%, tables give 2.326 + 0.842 standard errors."""
+    result = infer(rival)
+    (suspect,) = result.suspects
+    scores, sides = suspect.evidence["calibrated"].scores, suspect.evidence["calibrated"].is_private
+    error = scores.std() * np.sqrt(1 / sides.sum() + 1 / (~sides).sum())
+    assert suspect.detectable == pytest.approx(3.168 * error, rel=0.06)
+    assert f"an advantage of {suspect.detectable:.2g} points" in result.finding
+
+
+def test_a_damaged_cache_is_computed_again(private, public, rival, tmp_path):
+    sets = private.take(slice(60)), public.take(slice(60))
+    with cache_in(tmp_path):
+        before = infer_ownership(rival, *sets).summary()["suspects"]
+        next((tmp_path / "ownership").iterdir()).write_bytes(b"cut short")
+        assert infer_ownership(rival, *sets).summary()["suspects"] == before
 
 
 SPOILT = {

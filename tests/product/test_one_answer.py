@@ -19,7 +19,6 @@ import core
 from core.anomaly.request import AnomalyRequest
 from core.augmentation.request import AugmentRequest
 from core.base.exports import to_json
-from core.base.files import home
 from core.ownership.request import OwnershipRequest, Sets
 from core.robustness.request import RobustnessRequest
 from core.runs.execute import execute
@@ -133,11 +132,10 @@ def test_ownership(tmp_path_factory, seed, names):
     folder = tmp_path_factory.mktemp("case")
     private, public = two_tables(folder, names, seed)
     model, config = saved_network(folder / "m.onnx", (3,), seed), core.OwnershipConfig(seed=seed)
-    spread = core.Spread(checkpoints=home() / "cache" / "ownership")
-    by_paths = core.infer_ownership(model, private, public, config, spread=spread)
+    by_paths = core.infer_ownership(model, private, public, config)
     loaded = core.load_model(model), core.load_data(private), core.load_data(public)
     request = OwnershipRequest(suspects=(model,), sets=Sets(private=private, public=public), config=config)
-    assert_one_answer(folder, request, by_paths, core.infer_ownership(*loaded, config, spread=spread))
+    assert_one_answer(folder, request, by_paths, core.infer_ownership(*loaded, config))
 
 
 @few

@@ -10,8 +10,8 @@ from core.anomaly.needs import needs_of
 from core.augmentation.preparation import prepare, read
 from core.data.summary import summarise
 from core.data.together import Input
-from core.ownership.answers import as_labels, as_logits
 from core.ownership.inputs import find_seal, read_sets
+from core.ownership.replies import as_labels, as_logits
 from tests.support.command import as_json, netassay
 from tests.support.files import class_folders, noise, normals, save_csv, save_image, save_workbook
 

@@ -1,6 +1,6 @@
 """Choosing data: a sample, one of the visitor's uploads, or a well-known set."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -66,6 +66,7 @@ def choose_data(
     role: sources.Role | None = None,
     fewest: int = 0,
     per_task: bool = False,
+    also: Mapping[str, str] | None = None,
 ) -> ChosenSource:
     """Draw the choice of the source that the request calls `name`, and leave room for `read_chosen` to fill.
 
@@ -75,6 +76,7 @@ def choose_data(
     role: "data" for the form's main source, which every page shares.
     fewest: how many examples the run needs.
     per_task: whether each of the form's tasks has a choice of its own.
+    also: further sources and their titles, such as files that a run made.
     """
     label = label or form.options[name].title
     entry = f"{name}.{form.task}" if per_task else name
@@ -84,7 +86,8 @@ def choose_data(
     if stored := upload(f"Upload {label[0].lower()}{label[1:]}", "data", form.draft.key(entry), help=_FORMATS):
         form.draft.replace(entry, str(stored))
     usual = sources.usual(form, entry, role)
-    titles = sources.also_listing(_titles(default, samples), [*opened, *filter(sources.is_own, [usual])])
+    offered = {**_titles(default, samples), **(also or {})}
+    titles = sources.also_listing(offered, [*opened, *filter(sources.is_own, [usual])])
     start = usual if usual and usual in titles else default or ""
     if opened:
         start = opened[0]
