@@ -31,7 +31,7 @@ class Schedule:
 
 
 _CUTS = {0: (9, 4.0), 2: (4, 2.0), 5: (2, 1.3), 9: (1, 1.0)}
-"""Before this step, an input keeps at most so many rivals, of those within this factor of its nearest.
+"""step -> (count, factor): from that step on, an input keeps its `count` nearest rivals within `factor` of the nearest.
 
 It is a judgement: what fits into some 30 passes. The other numbers in the loop below are round guesses, not tuned.
 """

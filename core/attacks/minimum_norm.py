@@ -1,4 +1,4 @@
-"""The shortest change that gradients lead to, in three rounds that guard against each other's poor dips.
+"""The shortest change that gradients lead to, in three rounds that guard against each other's poor local minima.
 
 The schedules come from two-level factorial trials on the first 32 test images of the MATLAB TRADES model, the
 six-layer sigmoid model, sample:cnn and sample:cnn-adversarial, and the first 8 of the ResNet-20.

@@ -12,7 +12,7 @@ from core.attacks.norms import project
 from core.base.progress import SILENT, Progress
 
 _ALPHA_BETA = {"1": (8.0, 0.4), "2": (16.0, 0.2), "inf": (8.0, 0.4)}
-"""The first step as a multiple of the budget, and the momentum. Steps far longer than APGD's 2 leave poor dips behind.
+"""The first step as a multiple of the budget, and the momentum. Steps far longer than APGD's 2 escape local minima.
 
 Set between the best of 4 and 16, and of 0 and 0.4, on the MATLAB TRADES model and the six-layer sigmoid model.
 """

@@ -23,7 +23,8 @@ _LARGE_INPUT = 2**15
 _STEPS = {"1": 60, "2": 44, "inf": 44}
 """What fits into a third of the time of a 300-step attack on a small network. Steps in L1 are dearer for any attack."""
 _FIRST_RADIUS = {"1": 0.35, "2": 0.7, "inf": 1.4}
-"""The longest first step, in nudges to every value. From a flat spot a linear guess lands far out, in a poor dip.
+"""The longest first step, as a multiple of the change that moves every value by one `nudge`. Where the loss is flat,
+a linear guess would land far out, in a poor local minimum.
 
 These lie between the two sets of values that were tried with the schedules of minimum_norm.py.
 """

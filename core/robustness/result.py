@@ -14,7 +14,7 @@ from core.robustness.scores import Fit, InputScore, is_masking
 from core.robustness.tables.columns import Columns
 
 REVISION = 2
-"""Of the way that scores are made. In the first, a score ignored the slopes on the way to the adversarial example."""
+"""The version of the scoring rule. In version 1, a score ignored the slopes on the way to the adversarial example."""
 
 
 class RobustnessResult(Result):

@@ -80,7 +80,7 @@ class InputScore(Record):
     @model_validator(mode="before")
     @classmethod
     def _masked_inputs_have_no_score(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """Here, so that it holds for runs that were stored with one too."""
+        """A validator, so that it also applies to older runs, which stored a score for such inputs."""
         if "masked" not in fields.get("flags", ()):
             return fields
         return fields | {"score": None, "targets": [dict(target) | {"score": None} for target in fields["targets"]]}

@@ -1,4 +1,4 @@
-"""PyTorch's AdamW through its functional form. The class form imports the compiler, which outlasts many a fit."""
+"""PyTorch's AdamW through its functional form. The class form spends seconds importing PyTorch's compiler."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Images from any source, before it is settled what their pixels' and masks' values mean; and then after."""
+"""Images and masks as their files hold them, and their conversion once the run's Reading is settled."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,4 @@
-"""One column of one source, read as far as its Reading is settled, and guessed where it is not."""
+"""Parsing one column of one source: by the run's Reading where that has a decision, and otherwise by a guess."""
 
 from collections import Counter
 from dataclasses import dataclass, replace

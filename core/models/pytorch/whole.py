@@ -1,4 +1,4 @@
-"""Whole pickled modules, rebuilt from their stubs if they are made of standard layers alone."""
+"""Whole pickled modules of standard layers alone, rebuilt without running any of the pickle's code."""
 
 import importlib
 import math

@@ -13,7 +13,7 @@ from core.robustness.clever.gradients import GradientNorms
 from core.robustness.config import RobustnessConfig
 
 Rounds = dict[int, tuple[float, int]]
-"""After this many points, a target stays if its running score is within this factor of the best, and in this top."""
+"""points -> (factor, count): after so many points, keep the `count` lowest scores within `factor` of the lowest."""
 
 _ROUNDS: Rounds = {16: (1.8, 9), 64: (1.6, 9), 256: (1.45, 9), 1024: (1.35, 9)}
 """The factors are wide because a fitted endpoint can lie well above the largest norm seen. It cannot where the norms
@@ -29,7 +29,7 @@ norms varied by 2 to 17% between points, and the norms of different targets by a
 _SCREENED_TOGETHER, _UNSEEN_STEEPNESS = 16, 1.2
 """A photograph's targets are tried in order of margin, until even this many times the steepest so far cannot win."""
 _PARTS, _CLOSE = 4, 1.06
-"""A photograph's sampling ends after one of these parts, unless a second target is within this factor of the best.
+"""A photograph's sampling ends after a quarter of the points, unless a second target is within 6% of the best.
 At the quick preset, two endpoints fitted to norms that vary by 5% are off by about 5% from each other."""
 _ENDPOINT_DEVIATIONS = 6.3
 """For normal norms, a law of shape 10 ends 6.5 deviations above their mean in batches of 8, and 6.1 in batches of 32.
