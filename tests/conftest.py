@@ -68,12 +68,18 @@ def server(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="session")
+def tab(browser, server):
+    """A new profile takes twice as long to load a page, since it must fetch and compile every script."""
+    return Visitor(browser, server.url)
+
+
 @pytest.fixture
-def visitor(browser, server):
+def visitor(tab):
     """The server and its runs are shared by all tests, so name the run to open: `robustness?run=sample:robustness`."""
-    visitor = Visitor(browser, server.url)
-    yield visitor
+    tab.errors.clear()
+    yield tab
     try:
-        visitor.assert_no_errors()
+        tab.assert_no_errors()
     finally:
-        visitor.page.context.close()
+        tab.leave()

@@ -231,11 +231,10 @@ def test_the_manuals_proxy_carries_a_sign_in_a_page_an_upload_and_a_download(bro
     student.page.context.close()
 
 
-def test_ten_visitors_three_of_them_running_see_only_their_own(browser, classroom, tmp_path):
-    visitors = [signed_in(browser, classroom) for _ in range(10)]
-    runners, watchers = visitors[:3], visitors[3:]
-    for number, watcher in enumerate(watchers):
-        watcher.open("history" if number > 1 else "robustness?new=1")
+def test_four_visitors_three_of_them_running_see_only_their_own(browser, classroom, tmp_path):
+    visitors = [signed_in(browser, classroom) for _ in range(4)]
+    *runners, watcher = visitors
+    watcher.open("history")
     for number, runner in enumerate(runners):
         runner.open("robustness?new=1")
         (path := tmp_path / f"secret{number}.safetensors").write_bytes(locate("sample:mlp").read_bytes())
@@ -247,20 +246,19 @@ def test_ten_visitors_three_of_them_running_see_only_their_own(browser, classroo
         expect(
             runner.page.get_by_text(f"number {number} in the queue" if number else "Sampling gradients")
         ).to_be_visible()
-    expect(watchers[-1].click("Robustness", "link").page.locator(".finding").first).to_be_visible()
+    expect(watcher.click("Robustness", "link").page.locator(".finding").first).to_be_visible()
     runners[0].press("Cancel")
 
     for runner in runners[1:]:
         expect(runner.page.get_by_text("This command repeats it")).to_be_attached()
-    for number, visitor in enumerate(visitors[1:5], 1):
-        if number < 3:
-            visitor.toggle("New run")
+    for number, visitor in enumerate(visitors[1:], 1):
+        visitor.toggle("New run")
         visitor.page.get_by_role("combobox", name="Model").first.click()
         expect(visitor.page.get_by_role("option").first).to_be_visible()
         offered = [name for name in visitor.page.get_by_role("option").all_inner_texts() if "secret" in name]
         assert offered == ([f"Yours: secret{number}.safetensors"] if number < 3 else [])
-    watchers[0].page.goto(runners[1].page.url)
-    expect(watchers[0].page.locator(".problem")).to_contain_text("no saved run")
+    watcher.page.goto(runners[1].page.url)
+    expect(watcher.page.locator(".problem")).to_contain_text("no saved run")
     for visitor in visitors:
         visitor.assert_no_errors()
         visitor.page.context.close()

@@ -25,8 +25,8 @@ def test_another_page_on_this_machine_cannot_reach_it(server):
 
 def test_a_page_asks_nothing_of_any_other_site(visitor, server):
     asked = []
-    visitor.page.on("request", lambda request: asked.append(request.url))
-    visitor.open()
+    visitor.page.on("request", note := lambda request: asked.append(request.url))
+    visitor.open().page.remove_listener("request", note)
     assert asked
     assert [url for url in asked if not url.startswith((server.url, "data:", "blob:"))] == []
 

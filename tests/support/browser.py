@@ -71,7 +71,10 @@ class Visitor:
     """One browser profile. `page` is Playwright's, and `errors` collects what the console complained of."""
 
     def __init__(self, browser, url, theme="light", height=720, **options):
-        context = browser.new_context(viewport={"width": 1280, "height": height}, color_scheme=theme, **options)
+        # Without a GPU, animations take much of the processor.
+        context = browser.new_context(
+            viewport={"width": 1280, "height": height}, color_scheme=theme, reduced_motion="reduce", **options
+        )
         context.set_default_timeout(PATIENCE_MS)
         self.url, self.page, self.errors = url, context.new_page(), []
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
@@ -86,6 +89,11 @@ class Visitor:
         self.page.goto(f"{self.url}/{path}")
         expect(self.page.get_by_role("heading").first).to_be_visible()
         return self.settle()
+
+    def leave(self):
+        """The next `open` starts a new session. A file of the same site keeps the browser's process and its caches."""
+        self.page.goto(f"{self.url}/_stcore/health")
+        self.page.evaluate("localStorage.clear(); sessionStorage.clear()")
 
     def settle(self):
         """Wait until the script has finished and all that it sent is drawn."""
