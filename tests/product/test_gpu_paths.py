@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import core
+from core.runs.catalogue import ANALYSES
 from tests.support.command import QUICK, SMALL_ANALYSES, as_json
 from tests.support.pretend_gpu import NAME, pretend_gpu
 
@@ -22,11 +23,14 @@ PATHS = {
     "an ONNX model of a table": f"robustness {{rows_model}} {{rows}} {FEW}",
     "ownership": "ownership {rows_model} --private {rows} --public {other_rows}",
     "ownership of images": "ownership {images_model} --private {images} --public {other_images}",
+    "forecast": "forecast --victim {rows_model} --private {rows} --public {other_rows}",
     "anomalies in a table": " ".join(SMALL_ANALYSES["anomaly"]),
     "anomalies in images": "anomaly {images} --steps 3 --no-baselines",
+    "anomalies in photographs": "anomaly {images} --image-size 112 --steps 2 --encoder {encoder}",
     "augmentation": f"augment {{images}} {TINY_TRAINING} --arms cutout,cutmix,best --teacher same-network",
     "a pretrained teacher": "augment {images} --epochs 1 --width 4 --arms best --repeats 1 --encoder {encoder}",
     "a head on an encoder": "augment {images} --arms best --repeats 1 --network pretrained --encoder {encoder}",
+    "fine-tuning": "augment {images} --from {images_model} --arms best --repeats 1 --epochs 1 --encoder {encoder}",
     "hardening": "augment {images} --from {images_model} --harden 8/255 --damage --epochs 1",
     "theft lab": "theft-lab --private {rows} --public {other_rows} --other {further_rows} --epochs 3 --independents 1",
     "checking photographs": "check {images} --features pretrained --encoder {encoder}",
@@ -52,6 +56,10 @@ def files(tmp_path_factory, tiny_encoder):
         network = torch.nn.Sequential(torch.nn.Conv2d(3, 3, 16), torch.nn.Flatten())
         core.export_onnx(network, folder / "images_model.onnx", (3, 16, 16))
     return {path.stem: path for path in folder.iterdir()} | {"encoder": tiny_encoder}
+
+
+def test_every_analysis_that_computes_is_among_them():
+    assert set(ANALYSES) - {command.split()[0] for command in PATHS.values()} == {"split"}
 
 
 @pytest.mark.parametrize("path", PATHS)
