@@ -63,7 +63,8 @@ def audit_model(
         with TemporaryDirectory() as scratch:
             result = _fix_and_audit(subject, config, folder or Path(scratch), progress, spread)
     else:
-        evidence = _gather(subject, config, progress, spread, monotonic() - start)
+        # Loading counts against the budget, but a long download must not use it up.
+        evidence = _gather(subject, config, progress, spread, min(monotonic() - start, config.time_budget / 5))
         result = _conclude(subject, config, evidence, before or None)
     if folder:
         exports.write_files(folder, result)
@@ -82,7 +83,10 @@ def _fix_and_audit(
     training = Evidence(notes=fixed.notes, seconds={"training": monotonic() - start})
     old = Subject.load(subject.model, subject.source, AS_SAVED, subject.options, config.seed, fixed.held_out)
     quietly = replace(progress.part(0.6, 0.75), on_part=SILENT.on_part)
-    before = _conclude(old, config, _gather(old, config, quietly, spread), None).scorecard
+    compared = config.model_copy(
+        update={"only": tuple(name for name in config.checks if name != "theft") or ("theft",)}
+    )
+    before = _conclude(old, compared, _gather(old, compared, quietly, spread), None).scorecard
     model = load_model(fixed.model).replace(name=f"{subject.model.name} ({FIXED[config.fix]})")
     new = Subject.load(model, fixed.source, AS_SAVED, subject.options, config.seed, fixed.held_out)
     return _conclude(new, config, training.joined(_gather(new, config, progress.part(0.75, 1), spread)), before)
@@ -95,7 +99,7 @@ def _gather(subject: Subject, config: AuditConfig, progress: Progress, spread: S
     weights = {name: STEPS[name].weight for name in asked if name not in skipped}
     evidence, clock = Evidence(skipped=skipped), Clock(config.time_budget - loading, weights)
     here, further = Spread(checkpoints=spread.checkpoints), replace(spread, checkpoints=None)
-    data_stamp = [config.model_dump_json(), subject.sample.fingerprint(), subject.path or uuid4().hex]
+    data_stamp = [config.model_dump_json(exclude={"only"}), subject.sample.fingerprint(), subject.path or uuid4().hex]
     model_stamp, done, total = [*data_stamp, subject.model.fingerprint()], 0.0, sum(weights.values())
     for name, weight in weights.items():
         step = STEPS[name]
@@ -137,15 +141,18 @@ def _announce(
 def _conclude(subject: Subject, config: AuditConfig, evidence: Evidence, before: Scorecard | None) -> AuditResult:
     model = subject.model
     checks = [verdict_on(name, evidence, subject, config) for name in CHECKS]
-    scorecard = scorecard_of(model.name, checks, evidence, config)
+    scorecard = scorecard_of(subject, checks, evidence, config)
     requirements = gate.requirements(config, checks, scorecard)
     changes = compare(before, scorecard) if before else []
     if before and not config.fix:
         requirements.append(gate.no_loss(before, checks, changes))
     comparison = wording.comparison("before" if config.fix else "the baseline", changes) if changes else ""
+    notes = [*evidence.notes, *model.notes, *subject.sample.notes]
+    if before and not config.fix and before.data != scorecard.data:
+        comparison += f" The baseline was audited on {before.data}, so a difference may lie in the data."
     return AuditResult(
         finding=wording.finding(subject, checks, evidence.accuracy, comparison),
-        notes=list(dict.fromkeys([*evidence.notes, *model.notes, *subject.sample.notes])),
+        notes=list(dict.fromkeys(notes)),
         fingerprints={"model": model.fingerprint(), "data": subject.sample.fingerprint()},
         seconds=evidence.seconds,
         device=device_name(choose_device(config.device)),

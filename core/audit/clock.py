@@ -14,8 +14,8 @@ _OVERRUN = 2.5
 _SECONDS_TO_KNOW_THE_PACE = 10
 
 
-class OutOfTime(Exception):
-    """Raised through a method's progress calls, which is how any run is cancelled."""
+class OutOfTime(BaseException):
+    """Raised through a method's progress calls. Like Ctrl-C, it must not be taken for a fault of the files."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from core.anomaly.result import AnomalyResult
 from core.base.records import Record
 from core.checks.result import CheckResult
 from core.models.accuracy import Accuracy
+from core.ownership.result import ForecastResult
 from core.robustness.result import RobustnessResult
 
 
@@ -21,6 +22,7 @@ class Evidence(Record):
     data: CheckResult | None = None
     anomalies: list[AnomalyResult] = Field(default_factory=list)
     """One for all images, or one for each part of a table."""
+    forecast: ForecastResult | None = None
     skipped: dict[str, str] = Field(default_factory=dict)
     """By step, why it does not apply."""
     unfinished: list[str] = Field(default_factory=list)

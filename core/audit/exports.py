@@ -19,11 +19,7 @@ def write_files(folder: Path, result: AuditResult) -> None:
 def markdown(result: AuditResult) -> str:
     lines = [f"### Audit of {_text(result.model)} on {_text(result.data)}", "", _text(result.finding), ""]
     lines += [_text(result.about_accuracy), "", "| Verdict | Check | Finding |", "|---|---|---|"]
-    lines += [
-        f"| {_MARKS[verdict.status]} | {verdict.title} | {_text(verdict.finding)} |"
-        for verdict in result.checks
-        if verdict.name in result.config.checks
-    ]
+    lines += [f"| {_MARKS[verdict.status]} | {verdict.title} | {_text(verdict.finding)} |" for verdict in result.asked]
     if result.requirements:
         lines.append("")
     for one in result.requirements:

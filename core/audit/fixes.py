@@ -5,7 +5,7 @@ from pathlib import Path
 
 from core.audit.config import AuditConfig
 from core.audit.result import NEW_MODEL
-from core.audit.subject import Subject
+from core.audit.subject import Subject, find_parts
 from core.augmentation.api import compare_augmentations
 from core.augmentation.config import AugmentConfig
 from core.base.errors import InputError
@@ -17,9 +17,10 @@ from core.data.dataset import Dataset
 from core.data.identity import content_hashes
 from core.data.near_copies import joined, near_copy_groups
 from core.data.options import Part
-from core.data.sources import Source, find
+from core.data.sources import Source
 from core.data.splits import assign_folds
 from core.models.pairing import match_data, read_for
+from core.ownership.split_files import is_split
 from core.runs.spread import Spread
 
 
@@ -55,13 +56,24 @@ def train_anew(subject: Subject, config: AuditConfig, folder: Path, progress: Pr
         damage=config.fix == "damage",
     )
     stage = progress.part(0.15, 1, "Training the new model")
-    compare_augmentations(training, held_out, settings, stage, model=subject.model, output=folder, spread=spread)
-    return Fixed(folder / NEW_MODEL, source, held_out, [f"The new model is {NEW_MODEL}.", *notes])
+    trained = compare_augmentations(
+        training, held_out, settings, stage, model=subject.model, output=folder, spread=spread
+    )
+    return Fixed(
+        folder / NEW_MODEL,
+        source,
+        held_out,
+        [f"The new model is {NEW_MODEL}. The training's own test says: {trained.finding}", *notes],
+    )
 
 
 def _corrected(subject: Subject, config: AuditConfig, folder: Path, progress: Progress) -> Path:
     if not subject.path:
         raise InputError("To retrain on corrected labels, give the data as a file or a folder.")
+    if is_split(subject.source):
+        raise InputError(
+            "Changing the labels of a sealed split would break its seal. Correct the data, and split anew."
+        )
     settings = CheckConfig(seed=config.seed, device=config.device)
     check_data(subject.path, settings, progress, data_options=subject.options, output=folder)
     return folder / INDEX_FILE
@@ -69,7 +81,7 @@ def _corrected(subject: Subject, config: AuditConfig, folder: Path, progress: Pr
 
 def _divided(subject: Subject, source: Source, seed: int) -> tuple[Dataset, Dataset]:
     """The data's own parts, or else four fifths and one, with copies and groups together."""
-    found = find(source, subject.options)
+    found = find_parts(source, subject.options)
 
     def read(part: Part) -> Dataset:
         return match_data(subject.model, read_for(subject.model, found, subject.options, part, None))

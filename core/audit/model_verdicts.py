@@ -11,6 +11,7 @@ from core.audit.result import Verdict
 from core.audit.rules import CheckName, grade
 from core.audit.scorecard import Tally
 from core.data.limits import count
+from core.ownership.result import ForecastResult, chance_text
 from core.robustness.result import RobustnessResult
 from core.robustness.wording.accuracies import clean_share, share_lost
 from core.robustness.wording.distances import better_attack, falls_to_faint_changes
@@ -18,9 +19,7 @@ from core.robustness.wording.units import DistanceUnit, percent
 
 _HARDEN = "Harden it by training on tampered images, if anyone could gain by fooling it."
 _GUARD_COLUMNS = "Verify the values that people supply themselves, if anyone could gain by fooling it."
-SPLIT_AND_SEAL = (
-    "If the model is worth stealing, split and seal the data before the next training, and train on one side only."
-)
+SPLIT_AND_SEAL = "Split and seal the data before the next training, if the model is worth stealing."
 
 
 def attack(result: RobustnessResult, names: Sequence[str], config: AuditConfig) -> Verdict:
@@ -107,6 +106,28 @@ def damage(result: RobustnessResult, names: Sequence[str], config: AuditConfig) 
         "next_step": "Train it further on damaged pictures, if they can look like that in use.",
         "action": "damage" if _can_be_trained(result) else None,
     }
+    return verdict.model_copy(update=advice)
+
+
+def theft(result: ForecastResult, config: AuditConfig) -> Verdict:
+    if not result.prospects:
+        finding = "The model's answers are too poor to show what it was trained on."
+        if any(check.withholds for check in result.checks):
+            finding = "The training and test examples overlap or differ in kind, so they cannot serve as evidence."
+        return Verdict(name="theft", status="skipped", finding=finding, next_step=SPLIT_AND_SEAL, action="split")
+    chance = fmean(prospect.chance for prospect in result.prospects)
+    finding = (
+        f"If someone copied this model, the chance of showing it would be {chance_text(chance)}, "
+        f"on average over {len(result.prospects)} ways of copying."
+    )
+    figures = {"thefts-caught": chance}
+    verdict = Verdict(name="theft", status=grade(figures, config.rules), finding=finding, figures=figures)
+    advice: dict[str, str] = {}
+    if verdict.status != "pass":
+        advice["fault"] = "a stolen copy would be hard to prove"
+        advice["next_step"] = "Train on more examples, and keep as many back under a seal, if it is worth stealing."
+    if result.seal.state != "matches":
+        advice = {"next_step": SPLIT_AND_SEAL, "action": "split"} | advice
     return verdict.model_copy(update=advice)
 
 

@@ -62,6 +62,11 @@ class AuditResult(Result):
     def accuracy(self) -> float | None:
         return self.scorecard.figures.get("accuracy")
 
+    @property
+    def asked(self) -> list[Verdict]:
+        """Without the checks that `only` left out."""
+        return [verdict for verdict in self.checks if verdict.name in self.config.checks]
+
     def check(self, name: CheckName) -> Verdict:
         return next(verdict for verdict in self.checks if verdict.name == name)
 
@@ -112,6 +117,6 @@ class AuditResult(Result):
 
     def account(self) -> list[str]:
         lines = [self.finding, "", self.about_accuracy]
-        for verdict in self.checks:
+        for verdict in self.asked:
             lines += [str(verdict), *([f"      Next: {verdict.next_step}"] if verdict.next_step else [])]
         return [*lines, "", *self.notes]

@@ -32,7 +32,8 @@ class Tally(Record):
 
 class Scorecard(Record):
     format: int = FORMATS["scorecard"]
-    model: str
+    model: str = ""
+    data: str = ""
     eps: float
     statuses: dict[CheckName, Status]
     figures: dict[str, float]

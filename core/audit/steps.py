@@ -25,6 +25,8 @@ from core.data.load import load_table
 from core.data.options import AS_FOUND, NO_LABEL, DataOptions
 from core.data.sources import Source
 from core.models.accuracy import measure_accuracy
+from core.ownership.config import ForecastConfig
+from core.ownership.forecast import forecast_ownership
 from core.robustness.api import assess_robustness
 from core.robustness.config import RobustnessConfig
 from core.robustness.result import RobustnessResult
@@ -126,8 +128,7 @@ def data(task: Task, progress: Progress) -> Evidence:
     subject = task.subject
 
     def check(progress: Progress, **settings: Any) -> CheckResult:
-        config, source = CheckConfig(**task.common, **settings), subject.path or subject.found
-        return check_data(source, config, progress, data_options=subject.options)
+        return check_data(subject.found, CheckConfig(**task.common, **settings), progress, data_options=subject.options)
 
     if not subject.sample.is_images:
         return Evidence(data=check(task.allowance.guarding(progress)))
@@ -176,6 +177,16 @@ def _abnormal_rows(task: Task, progress: Progress) -> Evidence:
     return Evidence(anomalies=results)
 
 
+def theft(task: Task, progress: Progress) -> Evidence:
+    """The data goes by its path, so that a seal is found."""
+    subject, config, progress = task.subject, ForecastConfig(**task.common), task.allowance.foreseeing(progress)
+    source, options = subject.path or subject.found, subject.options
+    forecast = forecast_ownership(
+        subject.model, source, None, config, progress, data_options=options, spread=task.spread
+    )
+    return Evidence(forecast=forecast)
+
+
 @dataclass(frozen=True)
 class Step:
     work: Callable[[Task, Progress], Evidence]
@@ -193,6 +204,7 @@ STEPS: dict[StepName, Step] = {
     "data": Step(data, "Checking the data", 30, ("labels", "copies", "abnormal"), needs_model=False),
     "abnormal": Step(abnormal, "Seeking abnormal examples", 15, ("abnormal",), needs_model=False),
     "distance": Step(distance, "Seeking the smallest change", 15, ("distance",)),
+    "theft": Step(theft, "Asking whether a theft could be proved", 40, ("theft",)),
 }
 """In order. The attack leads because it breaks most models at once, which gives an early verdict."""
 
@@ -204,5 +216,5 @@ def why_not(step: StepName, subject: Subject) -> str:
     if step == "damage" and not subject.sample.is_images:
         return "Everyday damage is done to images, and this is a table."
     if step == "theft" and not ("train" in subject.parts and len(subject.parts) > 1):
-        return "This takes the model's training examples and others that it never saw, as train and test parts."
+        return "Telling that takes the model's training examples and others that it never saw, as train and test parts."
     return ""

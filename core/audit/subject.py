@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from core.base.source_names import short_name
 from core.data.dataset import Dataset
 from core.data.options import DataOptions
 from core.data.parts import choose_part
@@ -14,6 +15,7 @@ from core.models.load import ModelSource
 from core.models.options import ModelOptions
 from core.models.pairing import load_pair, match_data, read_for
 from core.models.pretrained.names import is_photographs
+from core.ownership.split_files import open_split
 
 SAMPLE_SIZE = 512
 """The most examples that are attacked or damaged. A share of so many is known to within 4 points."""
@@ -43,7 +45,7 @@ class Subject:
         seed: int,
         held_out: Dataset | None = None,
     ) -> "Subject":
-        found = find(source, options)
+        found = find_parts(source, options)
         limit = None if is_table(found) else SAMPLE_SIZE
         paired, data = load_pair(model, held_out or found, model_options, options, part="test", limit=limit)
         places = np.random.default_rng(seed).permutation(len(data))[:MOST_TESTED]
@@ -88,6 +90,12 @@ class Subject:
             return self.first(count)
         data = match_data(self.model, read_for(self.model, self.held_out or self.found, self.options, "test", count))
         return _named(data, np.arange(len(data)))
+
+
+def find_parts(source: Source, options: DataOptions) -> Found:
+    """A sealed split is one source here, since the model was trained on one side of it."""
+    split = open_split(source)
+    return split.as_parts(short_name(str(source))) if split else find(source, options)
 
 
 def _named(data: Dataset, places: np.ndarray) -> Dataset:

@@ -8,18 +8,21 @@ from core.audit.rules import CheckName
 from core.audit.scorecard import Scorecard, Tally
 from core.audit.steps import STEPS
 from core.audit.subject import Subject
+from core.ownership.split_files import is_split
 
 _FEWEST_IN_A_CLASS = 5
 """A smaller class is not called the weakest, unless all are that small."""
+_NOT_ENOUGH = "Train it on more images, or for longer in augmentation, since this round was not enough."
 
 
 def verdict_on(name: CheckName, evidence: Evidence, subject: Subject, config: AuditConfig) -> Verdict:
     if name not in config.checks:
         return Verdict(name=name, status="skipped", finding="It was not asked for.")
-    if name == "theft":
-        finding = "The audit does not test this. The theft lab, under Ownership, does."
-        return Verdict(name=name, status="skipped", finding=finding, next_step=model_verdicts.SPLIT_AND_SEAL)
     if verdict := _measured(name, evidence, subject, config):
+        if config.fix and verdict.action == config.fix:
+            return verdict.model_copy(update={"next_step": _NOT_ENOUGH, "action": None})
+        if verdict.action in ("retrain", "review", "split") and is_split(subject.source):
+            return verdict.model_copy(update={"action": None})
         return verdict
     steps = [step for step, planned in STEPS.items() if name in planned.checks]
     if reasons := [evidence.skipped[step] for step in steps if step in evidence.skipped]:
@@ -39,6 +42,8 @@ def _measured(name: CheckName, evidence: Evidence, subject: Subject, config: Aud
         return model_verdicts.distance(evidence.distance, config)
     if name == "damage" and evidence.damage:
         return model_verdicts.damage(evidence.damage, subject.sample.names, config)
+    if name == "theft" and evidence.forecast:
+        return model_verdicts.theft(evidence.forecast, config)
     if evidence.data is None:
         return None
     if name == "labels":
@@ -53,7 +58,7 @@ def _measured(name: CheckName, evidence: Evidence, subject: Subject, config: Aud
     return None
 
 
-def scorecard_of(model: str, checks: list[Verdict], evidence: Evidence, config: AuditConfig) -> Scorecard:
+def scorecard_of(subject: Subject, checks: list[Verdict], evidence: Evidence, config: AuditConfig) -> Scorecard:
     assert config.eps is not None
     figures = {name: value for verdict in checks for name, value in verdict.figures.items()}
     tallies = {name: tally for verdict in checks for name, tally in verdict.tallies.items()}
@@ -64,4 +69,11 @@ def scorecard_of(model: str, checks: list[Verdict], evidence: Evidence, config: 
         figures = {"accuracy": accuracy.share, "worst-class": weakest} | figures
         tallies["accuracy"] = Tally.of(dict(zip(evidence.tested, map(float, accuracy.right), strict=True)))
     statuses = {verdict.name: verdict.status for verdict in checks}
-    return Scorecard(model=model, eps=config.eps, statuses=statuses, figures=figures, tallies=tallies)
+    return Scorecard(
+        model=subject.model.name,
+        data=subject.found.name,
+        eps=config.eps,
+        statuses=statuses,
+        figures=figures,
+        tallies=tallies,
+    )

@@ -7,7 +7,7 @@ from zipfile import is_zipfile
 from core.base.errors import InputError
 from core.base.files import SAMPLE_PREFIX, locate
 from core.data import limits
-from core.data.arrays.array_set import ArraySet
+from core.data.arrays.array_set import ONE_AN_EXAMPLE, ArraySet
 from core.data.arrays.files import list_arrays
 from core.data.entries import Entry, in_memory, list_entries
 from core.data.sources import Found, Source, TableSet
@@ -20,6 +20,19 @@ class SplitFiles(NamedTuple):
     private: Found
     public: Found
     seal: bytes
+
+    def as_parts(self, name: str) -> Found:
+        """One source, with the private set as its train part and the public set as its test part."""
+        sides = {"train": self.private, "test": self.public}
+        if isinstance(self.private, TableSet):
+            return TableSet(name, {part: side.files[""] for part, side in sides.items() if isinstance(side, TableSet)})
+        arrays = {
+            (role, part if role in ONE_AN_EXAMPLE else ""): stored
+            for part, side in sides.items()
+            if isinstance(side, ArraySet)
+            for (role, _), stored in side.arrays.items()
+        }
+        return ArraySet(name, arrays)
 
 
 def is_split(source: Source) -> bool:

@@ -45,7 +45,8 @@ class _Inputs:
             raise self._refusal(f"{path} {change}", "Put it back as it was")
 
     def add(self, path: Path) -> None:
-        if str(path) in self.digests:
+        # A run may read what it has made itself, such as a new model.
+        if str(path) in self.digests or path.absolute().is_relative_to(self.run.folder.absolute()):
             return
         if self.moved and not path.is_absolute():
             raise self._refusal(f"the folder {self.run.started_in}, which held {path}, is gone", "Put the folder back")

@@ -9,6 +9,7 @@ from core.base.result import Result
 from core.checks.result import JUNK, CheckResult
 from dashboard.anomaly.topic import ANOMALY
 from dashboard.checks import charts as check_charts
+from dashboard.ownership.topic import OWNERSHIP
 from dashboard.robustness.topic import ROBUSTNESS
 from dashboard.shared.charts import Exhibit
 from dashboard.shared.topic import Chapter, Topic
@@ -27,6 +28,8 @@ def chapters_on(result: AuditResult, verdict: Verdict) -> list[Chapter]:
         return []
     if name in ("attack", "distance", "damage"):
         return [_chapter(verdict, ROBUSTNESS, getattr(evidence, name))]
+    if name == "theft":
+        return [_chapter(verdict, OWNERSHIP, evidence.forecast)]
     assert evidence.data is not None
     detected = [_chapter(verdict, ANOMALY, one) for one in evidence.anomalies if name == "abnormal" and one.clear_count]
     listed = _listed(verdict, evidence.data)

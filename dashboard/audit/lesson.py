@@ -17,7 +17,7 @@ _TRIALS, _ACCURACY, _DISAGREEMENT = 100, 0.9, 0.06
 
 def _scorecard(right: np.ndarray) -> Scorecard:
     tally = Tally.of({str(place): float(value) for place, value in enumerate(right)})
-    return Scorecard(model="", eps=1, statuses={}, figures={}, tallies={"accuracy": tally})
+    return Scorecard(eps=1, statuses={}, figures={}, tallies={"accuracy": tally})
 
 
 @st.cache_data(show_spinner=False)

@@ -9,6 +9,7 @@ from core.audit.result import NEW_MODEL, Action
 from core.checks.request import CheckRequest
 from core.data.corrections import INDEX_FILE
 from core.models.options import AS_SAVED
+from core.ownership.request import SplitRequest
 from core.runs.request import Request
 from core.runs.run import Run
 from dashboard.checks.topic import CHECKS
@@ -49,6 +50,8 @@ def request_for(action: Action, run: Run) -> Request:
         asked = asked.model_copy(update={"model": str(files / NEW_MODEL), "model_options": AS_SAVED, "data": data})
     if action == "review":
         return CheckRequest(data=asked.data, data_options=asked.data_options)
+    if action == "split":
+        return SplitRequest(data=asked.data, data_options=asked.data_options)
     return _with(asked.model_copy(update={"baseline": None}), fix=action)
 
 

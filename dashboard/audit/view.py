@@ -18,11 +18,10 @@ def show(result: AuditResult, run: Run) -> None:
         st.subheader("Beside the old model" if result.config.fix else "Beside the baseline", anchor=False)
         st.html(page_one.changes(result))
     offered: set[Action] = set()
-    for verdict in result.checks:
-        if verdict.name in result.config.checks:
-            actions = [action for action in _actions(verdict) if action not in offered]
-            offered.update(actions)
-            _line(result, verdict, actions, run)
+    for verdict in result.asked:
+        actions = [action for action in _actions(verdict) if action not in offered]
+        offered.update(actions)
+        _line(result, verdict, actions, run)
     st.subheader("Accuracy", anchor=False)
     st.markdown(plain(result.about_accuracy))
     if result.evidence.accuracy:

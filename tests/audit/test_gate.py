@@ -64,7 +64,7 @@ def test_the_two_tests_agree_with_scipy(a, b, c, d):
 
 def card(right, start=0):
     tally = Tally.of({str(place): float(value) for place, value in enumerate(right, start)})
-    return Scorecard(model="", eps=1, statuses={}, figures={}, tallies={"accuracy": tally})
+    return Scorecard(eps=1, statuses={}, figures={}, tallies={"accuracy": tally})
 
 
 @pytest.mark.parametrize("start", [0, 1000], ids=["the same examples", "others"])

@@ -121,7 +121,7 @@ def test_accuracy_is_that_of_an_independent_count():
     assert summary["interval"] == pytest.approx(tuple(interval), abs=1e-4)
     assert (summary["confusion"]["counts"] == confusion_matrix(labels, y)).all()
     assert summary["figures"]["worst-class"] == (y[labels == 0] == 0).mean()
-    assert summary["checks"][-1]["status"] == "skipped"
+    assert summary["checks"][-1]["status"] == "skipped" and summary["checks"][-1]["action"] == "split"
 
 
 def test_without_labels_the_rest_is_still_judged():

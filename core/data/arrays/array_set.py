@@ -28,7 +28,7 @@ _ROLES = {
     "y": r"y|(?<!soft )labels?|targets?|arr 1",
     "x": r"x|images?|imgs|data|features|inputs|arr 0",
 }
-_ONE_AN_EXAMPLE = ("x", "y", "masks", "groups")
+ONE_AN_EXAMPLE = ("x", "y", "masks", "groups")
 _PARTS = {"train": r"train(ing)?", "test": r"test(ing)?|t10k", "val": r"val(id(ation)?)?"}
 
 
@@ -71,7 +71,7 @@ class ArraySet:
 
     def corrected(self, index: CorrectedIndex) -> "ArraySet":
         """Only the examples that the index lists, with its classes."""
-        arrays = {place: array for place, array in self.arrays.items() if place[0] not in _ONE_AN_EXAMPLE}
+        arrays = {place: array for place, array in self.arrays.items() if place[0] not in ONE_AN_EXAMPLE}
         for part, labels in index.numbered.items():
             if part not in self.parts:
                 raise index.unknown(f"the part {part or 'without a name'}")
@@ -81,7 +81,7 @@ class ArraySet:
                 raise index.unknown(f"examples up to number {max(labels):,}")
             kept = np.array(list(labels)) - 1
             arrays["x", part] = Stored.of(x[kept] if len(x) == total else x)
-            for role in _ONE_AN_EXAMPLE[1:]:
+            for role in ONE_AN_EXAMPLE[1:]:
                 if (values := self.beside(role, part, total)) is not None:
                     arrays[role, part] = Stored.of(values[kept])
             if index.require_classes_for_all(labels.values()):
