@@ -2,11 +2,16 @@
 
 import streamlit as st
 
+from dashboard.shared.flowers import CREDIT
 from dashboard.shell.overview import answer_card, audit_card
 from dashboard.shell.topics import TOPICS
 
 st.title("Questions about a neural network and its data", anchor=False)
-st.caption("Each answer below is a real saved result on sample data. Open its evidence, or ask about your own.")
+st.caption(
+    "Each answer is a real saved result, for an imagined flower shop's photographs (CC BY) and its small network. "
+    "Open its evidence, or ask about your own.",
+    help=CREDIT,
+)
 audit, *questions = TOPICS
 with st.container(border=True):
     audit_card(audit)

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from core.training.heads import best_scale
 from core.training.label_noise import NoiseModel, soften
 
 IGNORED = 255
@@ -80,6 +79,9 @@ class Teaching:
         """`out_of_fold` as chances of the true class. Networks that learn from wrong labels are too unsure of it."""
         if self.is_pretrained:
             return self.out_of_fold
+        # It brings in SciPy, which the first page does without.
+        from core.training.heads import best_scale
+
         scores = np.log(np.maximum(self.out_of_fold[self.training], 1e-30)) / _USUAL_SCALE[0]
         return soften(self.out_of_fold, _USUAL_SCALE[0] / best_scale(scores, self.given[self.training], _USUAL_SCALE))
 

@@ -10,6 +10,7 @@ from core.anomaly.thresholds import tally, threshold_for
 from core.runs.run import Run
 from dashboard.anomaly import charts, item_charts, model_charts, photograph_charts
 from dashboard.shared.charts import picture
+from dashboard.shared.glossary import GLOSSARY
 from dashboard.shared.widgets.figures import exhibit, plot, tabs
 from dashboard.shared.widgets.runs import own_copy
 from dashboard.shared.widgets.text import showing_errors
@@ -85,7 +86,7 @@ def _counts(result: AnomalyResult, threshold: float, flags: np.ndarray) -> list[
     flagged = ("Flagged", f"{flags.sum():,}", f"Of {len(flags):,} {result.unit}s.")
     if result.labels is None:
         rate = np.mean(result.normal_scores > threshold)
-        hint = "The share of normal items that this threshold would flag, judged on ones kept out of training."
+        hint = f"{GLOSSARY['False-alarm rate']} It is judged on items kept out of training."
         return [flagged, ("False-alarm rate", f"{rate:.1%}", hint)]
     found = tally(flags, result.labels)
     known = found.caught + found.missed
@@ -96,11 +97,11 @@ def _counts(result: AnomalyResult, threshold: float, flags: np.ndarray) -> list[
             f"{found.false_alarms:,}",
             f"Normal, yet flagged: {found.false_alarm_rate:.1%} of the normal ones.",
         ),
-        ("Precision", f"{found.precision:.0%}", "The share of flags that are right."),
+        ("Precision", f"{found.precision:.0%}", GLOSSARY["Precision"]),
         (
             "Recall",
             f"{found.recall:.0%}",
-            f"The share of known anomalies that are caught: {found.caught:,} of {known:,}.",
+            f"{GLOSSARY['Recall']} Here, {found.caught:,} of {known:,}.",
         ),
     ]
 

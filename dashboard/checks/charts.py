@@ -100,9 +100,11 @@ def _bars(names: Sequence[str], values: ArrayLike, texts: ArrayLike, unit: str) 
 
 
 def _gallery(result: CheckResult, positions: Sequence[int] | np.ndarray, captions: list[list[str]]) -> Gallery:
-    images, texts = [], []
-    for place, caption in zip(positions, captions, strict=True):
-        image = Image.open(io.BytesIO(result.pictures[int(place)].tobytes())).convert("RGB")
-        images.append(np.asarray(image).transpose(2, 0, 1))
-        texts.append("\n".join([result.names[place], *caption]))
-    return gallery(images, texts, _COLUMNS, 170)
+    texts = ["\n".join([result.names[place], *caption]) for place, caption in zip(positions, captions, strict=True)]
+    return gallery([image_at(result, place) for place in positions], texts, _COLUMNS, 170)
+
+
+def image_at(result: CheckResult, position: int) -> np.ndarray:
+    """(3, H, W) bytes."""
+    image = Image.open(io.BytesIO(result.pictures[int(position)].tobytes())).convert("RGB")
+    return np.asarray(image).transpose(2, 0, 1)

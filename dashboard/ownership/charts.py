@@ -137,7 +137,7 @@ def growth(result: OwnershipResult, method: Method) -> Exhibit:
         "xaxis": {"type": "log", "tickvals": [20, 50, 100, 200, 500, 1000, 2000, 5000, 10000]},
         "yaxis": _p_axis("p-value (higher up is stronger)"),
         "shapes": [_threshold("y", result.config.alpha)],
-        "legend": {"orientation": "v", "x": 1.02, "y": 1, "yanchor": "top"},
+        "legend": {"orientation": "v", "xref": "paper", "x": 1.02, "yref": "paper"},
     }
     return Exhibit(
         "Evidence against the number of examples",

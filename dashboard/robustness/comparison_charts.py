@@ -29,11 +29,16 @@ def models_exhibits(results: Sequence[RobustnessResult], names: Sequence[str]) -
         return [_medians(results, names), _curves(models)]
     shown = []
     if first.budgets:
-        figure = accuracy_figure(first, [attacked_line(*model) for model in models])
+        figure = accuracy_figure(first, [_dotted_if_masked(*model) for model in models])
         shown.append(Exhibit("Accuracy at each budget", "Higher is better. Whiskers are 95% intervals.", figure))
     if first.damage:
         shown.append(_damage(models))
     return shown
+
+
+def _dotted_if_masked(result: RobustnessResult, name: str, colour: str) -> go.Scatter:
+    """A masked model's line often lies on its plain twin's."""
+    return attacked_line(result, name, colour).update(line_dash="dot" if result.masked else "solid")
 
 
 def _medians(results: Sequence[RobustnessResult], names: list[str]) -> Exhibit:

@@ -10,6 +10,7 @@ from core.robustness.scores import InputScore
 from core.robustness.wording.distances import FLAG_MEANINGS
 from core.robustness.wording.units import DistanceUnit
 from dashboard.robustness import input_charts
+from dashboard.shared.glossary import GLOSSARY
 from dashboard.shared.widgets.figures import exhibit
 from dashboard.shared.widgets.text import plain
 
@@ -46,23 +47,14 @@ def _figures(result: RobustnessResult, item: InputScore) -> None:
     black_to_white = " Black to white is 1." if DistanceUnit(result).images else ""
     st.subheader("In numbers", anchor=False, help=f"Distances are in the {norm} norm, as in the files.{black_to_white}")
     figures = {
-        f"Proved ({norm})": (_number(item.certified, "none"), "No smaller change can flip the prediction."),
-        f"Score ({norm})": (
-            _number(item.score, "none"),
-            "CLEVER's estimate of the smallest change that flips the prediction, from every slope that the run saw.",
-        ),
-        f"Attack ({norm})": (
-            _number(item.attack_distance, "none found"),
-            "The size of the smallest change found that does flip it.",
-        ),
+        f"Proved ({norm})": (_number(item.certified, "none"), GLOSSARY["Proof"]),
+        f"Score ({norm})": (_number(item.score, "none"), GLOSSARY["CLEVER"]),
+        f"Attack ({norm})": (_number(item.attack_distance, "none found"), GLOSSARY["Attack"]),
     }
     if item.second_order is not None:
         figures["Second order"] = (f"{item.second_order:.3g}", "The estimate that allows for the model's curvature.")
     if item.score is not None:
-        figures["K-S p-value"] = (
-            f"{fit.ks_p:.2g}" if fit else "no fit",
-            "The Kolmogorov-Smirnov test, as in the paper. Above 0.05, the fitted curve is plausible.",
-        )
+        figures["K-S p-value"] = (f"{fit.ks_p:.2g}" if fit else "no fit", GLOSSARY["K-S p-value"])
         figures["Bootstrap p-value"] = (
             "no fit" if item.bootstrap_p is None else f"{item.bootstrap_p:.2g}",
             "A stricter form of that test, which allows for the curve having been fitted to the same maxima.",

@@ -13,11 +13,11 @@ from dashboard.shared.formulas import in_order, latex, plain_number, rounded_out
 
 def answer(seen: Seen, names: Sequence[str]) -> str:
     confidence = float(seen.probabilities.max())
-    return f"{names[seen.probabilities.argmax()]}, {'over 99%' if confidence > 0.99 else f'{confidence:.0%}'}"
+    return f"{names[seen.answer]}, {'over 99%' if confidence > 0.99 else f'{confidence:.0%}'}"
 
 
 def photograph(result: Attacked, levels: int, names: Sequence[str]) -> str:
-    before, after, noisy = (names[seen.probabilities.argmax()] for seen in result)
+    before, after, noisy = (names[seen.answer] for seen in result)
     if not levels:
         return f"The model says “{before}”. Move the slider to change the photograph."
     size = f"at most {levels} {'level' if levels == 1 else 'levels'} of 255"

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from core.attacks.goal import Goal, input_gradient
-from core.base.files import SAMPLES
 from core.base.seeds import make_generator
 from core.data.images.levels import as_bytes
 from core.data.load import load_data
 from core.models.classifier import Classifier
 from core.models.load import load_model
+from dashboard.shared.flowers import credits
 
 _STEPS = 8
 """Few enough that the slider answers at once."""
@@ -25,6 +25,10 @@ class Seen(NamedTuple):
     image: np.ndarray
     """(3, H, W) of bytes."""
     probabilities: np.ndarray
+
+    @property
+    def answer(self) -> int:
+        return int(self.probabilities.argmax())
 
 
 class Attacked(NamedTuple):
@@ -44,10 +48,8 @@ def examples() -> dict[str, tuple[np.ndarray, str]]:
     """By class, a photograph and its credit."""
     data = load_data("sample:flowers", part="test", shape=model().input_shape)
     assert data.y is not None
-    lines = (SAMPLES / "FLOWERS-LICENCE.txt").read_text("utf-8").splitlines()
-    credits = dict(line.split(" ", 1) for line in lines if " CC-BY " in line)
     return {
-        data.class_names[data.y[at]]: (as_bytes(data.x[at]), credits[data.names[at].removeprefix("test/")])
+        data.class_names[data.y[at]]: (as_bytes(data.x[at]), credits()[data.names[at].removeprefix("test/")])
         for at in _EXAMPLES
     }
 

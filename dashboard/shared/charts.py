@@ -17,6 +17,8 @@ __all__ = ["Exhibit", "Gallery", "chart", "gallery", "label", "picture", "tick_l
 
 _LONGEST_TICK = 28
 """Characters: about half the width of a chart on a phone."""
+_LEGEND = {"orientation": "h", "xref": "container", "x": 0, "yref": "container", "y": 1, "yanchor": "top"}
+"""Against the figure's edge, where it has the whole width and Plotly keeps room for it."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def chart(traces: Sequence[Any], x: str, y: str, height: int = 320, **layout: An
             "height": height,
             "font": {"size": 14},
             "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
-            "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0, "font": {"size": 13}},
+            "legend": {**_LEGEND, "font": {"size": 13}},
             "xaxis": {"title": {"text": x}, "automargin": True, "tickfont": {"size": 13}},
             "yaxis": {"title": {"text": y}, "automargin": True, "tickfont": {"size": 13}},
         },

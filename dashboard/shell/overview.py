@@ -2,19 +2,18 @@
 
 import streamlit as st
 
-from core.base.files import SAMPLE_PREFIX
 from dashboard.shared.charts import Exhibit
 from dashboard.shared.session import workspace
 from dashboard.shared.topic import Topic
 from dashboard.shared.widgets.figures import plot
 from dashboard.shared.widgets.runs import result_of
 from dashboard.shared.widgets.text import finding, plain, showing_errors
-from dashboard.shell.topics import topic_of
+from dashboard.shell.story import STEPS, step_on
 
 
 def audit_card(topic: Topic) -> None:
     """The first thing to do, beside what it gives."""
-    run_id = f"{SAMPLE_PREFIX}{topic.commands[0]}"
+    run_id = step_on(topic).run_id
     left, right = st.columns([2, 1], gap="medium")
     with left:
         st.subheader(f"{topic.icon} {topic.question}", anchor=False)
@@ -31,9 +30,10 @@ def audit_card(topic: Topic) -> None:
 
 def answer_card(topic: Topic) -> None:
     st.subheader(f"{topic.icon} {topic.question}", anchor=False)
-    run_id = f"{SAMPLE_PREFIX}{topic.commands[0]}"
+    step = step_on(topic)
+    run_id = step.run_id
     with showing_errors():
-        finding(result_of(workspace().find(run_id)).finding)
+        finding(step.answer(result_of(workspace().find(run_id))))
         shown = first_exhibit(run_id)
         plot(shown.figure, topic.name, alt=shown.title)
         st.caption(plain(shown.title), help=plain(shown.caption))
@@ -44,5 +44,5 @@ def answer_card(topic: Topic) -> None:
 
 @st.cache_resource(show_spinner=False)
 def first_exhibit(sample_id: str) -> Exhibit:
-    run = workspace().find(sample_id)
-    return next(iter(topic_of(run.command).exhibits(result_of(run))))
+    step = next(step for step in STEPS if step.run_id == sample_id)
+    return step.exhibits(result_of(workspace().find(sample_id)))[0]

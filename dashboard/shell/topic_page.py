@@ -19,7 +19,7 @@ from dashboard.shared.topic import Topic
 from dashboard.shared.widgets.draft import Draft, draft_named
 from dashboard.shared.widgets.form import Form
 from dashboard.shared.widgets.runs import ready
-from dashboard.shared.widgets.sources import has_usual_files
+from dashboard.shared.widgets.sources import adopt_files, has_usual_files
 from dashboard.shared.widgets.text import plain, showing_errors
 from dashboard.shell.comparison import compare
 from dashboard.shell.results import show_run
@@ -44,6 +44,9 @@ def topic_page(topic: Topic) -> None:
             with st.container(border=True), showing_errors(topic.commands[0]):
                 _origin(topic, draft)
                 topic.show_form(Form(draft, request_type(topic.commands[0])))
+    # A reload ends the session, and with it the memory of what was chosen. The run on show still knows.
+    if shown and not shown.is_sample and not draft and not has_usual_files():
+        adopt_files(shown)
     found = [workspace().find(run_id) for run_id in chosen.split(",")]
     if ready(found, edit=_edit):
         if len(found) == 1:
@@ -68,6 +71,7 @@ def _current_draft(topic: Topic, runs: dict[str, Run]) -> Draft | None:
     if draft.started:
         if "new" in st.query_params and monotonic() - draft.started_at > _JUST_STARTED:
             return _open_form(topic, draft.started)
+        adopt_files(draft.started)
         # In one step: the browser sends back whichever address it has with its next click.
         st.query_params.from_dict({"run": draft.started.id})
         _close_form(topic)

@@ -42,22 +42,32 @@ _CHANGES = (
 def rebuild(folder: Path) -> None:
     """`folder` holds a folder of JPEGs for each class, and their LICENSE.txt."""
     preamble, credits = _credits(folder)
-    names = sorted(path.relative_to(folder).as_posix() for path in folder.glob("*/*.jpg"))
-    # A photographer often took several pictures of one flower, so each is on one side of the split only.
-    photographers = np.array([credits[name].rpartition("/photos/")[2].partition("/")[0] for name in names])
-    kinds = np.unique([name.partition("/")[0] for name in names], return_inverse=True)[1]
-    is_test = assign_folds(photographers, FOLDS, 0, kinds) == 0
-    training, test = np.array(names)[~is_test].tolist(), np.array(names)[is_test].tolist()
+    training, test = _split(folder)
     shown = sorted(np.random.default_rng(0).permutation(training)[: SHIPPED - len(test)].tolist())
 
     _write_zip(SAMPLES / "flowers.zip", folder, {"train": shown, "test": test})
     lines = [preamble, _CHANGES, "", *(credits[name] for name in sorted(shown + test))]
     (SAMPLES / "FLOWERS-LICENCE.txt").write_text("\n".join(lines) + "\n", "utf-8")
-    with TemporaryDirectory() as scratch:
-        _write_zip(Path(scratch, "flowers.zip"), folder, {"train": training})
-        model = _trained(load_data(Path(scratch, "flowers.zip"), DataOptions(image_size=CNN.input_shape[1])))
+    model = trained(training_photographs(folder, CNN.input_shape[1]), CNN, SCHEDULE, seed=0)
     save_native(model, CNN, SAMPLES / "flowers-cnn.safetensors")
     _write_card(len(training))
+
+
+def training_photographs(folder: Path, side: int) -> Dataset:
+    """All but those of the test part, prepared like the shipped ones."""
+    with TemporaryDirectory() as scratch:
+        _write_zip(Path(scratch, "flowers.zip"), folder, {"train": _split(folder)[0]})
+        return load_data(Path(scratch, "flowers.zip"), DataOptions(image_size=side))
+
+
+def _split(folder: Path) -> tuple[list[str], list[str]]:
+    """A photographer often took several pictures of one flower, so each is on one side only."""
+    _, credits = _credits(folder)
+    names = sorted(path.relative_to(folder).as_posix() for path in folder.glob("*/*.jpg"))
+    photographers = np.array([credits[name].rpartition("/photos/")[2].partition("/")[0] for name in names])
+    kinds = np.unique([name.partition("/")[0] for name in names], return_inverse=True)[1]
+    is_test = assign_folds(photographers, FOLDS, 0, kinds) == 0
+    return np.array(names)[~is_test].tolist(), np.array(names)[is_test].tolist()
 
 
 def _credits(folder: Path) -> tuple[str, dict[str, str]]:
@@ -77,14 +87,14 @@ def _write_zip(path: Path, folder: Path, parts: dict[str, list[str]]) -> None:
                 archive.writestr(zipfile.ZipInfo(f"{part}/{name}"), content.getvalue())
 
 
-def _trained(data: Dataset) -> Classifier:
-    x, y, generator = data.tensor(), torch.tensor(data.y), make_generator(0)
-    model = Classifier(build_network(CNN), CNN.input_shape, data.class_names, mean=MEAN, std=STD)
-    train(model, len(x), lambda at: (_varied(x[at], generator), y[at]), SCHEDULE, seed=0)
+def trained(data: Dataset, plan: Blueprint, schedule: Schedule, seed: int) -> Classifier:
+    x, y, generator = data.tensor(), torch.tensor(data.y), make_generator(seed)
+    model = Classifier(build_network(plan, seed), plan.input_shape, data.class_names, mean=MEAN, std=STD)
+    train(model, len(x), lambda at: (varied(x[at], generator), y[at]), schedule, seed)
     return model.eval()
 
 
-def _varied(images: Tensor, generator: torch.Generator) -> Tensor:
+def varied(images: Tensor, generator: torch.Generator) -> Tensor:
     """Each of (B, C, H, W) zoomed, turned, moved, lit and perhaps mirrored, at random."""
     zoom, angle, across, down, light, mirror = 2 * torch.rand(6, len(images), generator=generator) - 1
     cos, sin = (0.85 + 0.25 * zoom) * (0.4 * angle).cos(), (0.85 + 0.25 * zoom) * (0.4 * angle).sin()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import core
 from core.anomaly.request import AnomalyRequest
-from core.base.files import locate
+from core.base.files import SAMPLES, locate
 from core.robustness.config import RobustnessConfig
 from core.robustness.request import RobustnessRequest
 from core.runs.execute import execute
@@ -18,6 +18,7 @@ from dashboard.shared.options import options_of
 from dashboard.shared.remedies import naming_controls
 from dashboard.shared.typed_values import as_text, from_text
 from dashboard.shared.widgets.draft import Draft
+from dashboard.shell.topics import TOPICS
 from tests.support.forms import FormPage
 
 ROWS = b"weight,size\n" + b"".join(b"%d,%d\n" % (n, n * n % 11) for n in range(40))
@@ -99,6 +100,16 @@ def test_data_chosen_once_is_the_default_elsewhere_without_the_samples_settings(
     chosen = page.upload("Upload data", "rows.csv", ROWS)["Data"].value
     assert page["False-alarm rate"].value == ""
     assert page.go("robustness").set("New run", True)["Data"].value == chosen
+
+
+def test_a_model_and_its_data_follow_to_every_page_even_after_a_reload(forms_alone):
+    page = FormPage("robustness", new="1").set("Model", "sample:flowers-cnn")
+    data = page.upload("Upload data", "flowers.zip", (SAMPLES / "flowers.zip").read_bytes())["Data"].value
+    page = FormPage("robustness", run=page.run().id)
+    for topic in TOPICS:
+        if topic.name != "robustness":
+            assert data in [box.value for box in page.go(topic.name).set("New run", True).app.selectbox], topic.name
+    assert page.go("augmentation").set("What to do", "Harden my model")["Model"].value == "sample:flowers-cnn"
 
 
 def test_files_from_the_command_line_are_offered_until_they_are_gone(forms_alone, home, tmp_path):

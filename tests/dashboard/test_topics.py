@@ -14,7 +14,8 @@ def test_each_analysis_has_one_topic_with_a_page():
 
 def test_the_first_page_needs_no_heavy_library():
     script = (
-        "import sys; from core.runs.run import *; from dashboard.shell.overview import topic_of\n"
+        "import sys; from core.runs.run import *; from dashboard.shell.topics import topic_of\n"
+        "from dashboard.shell.overview import STEPS, first_exhibit; [first_exhibit(step.run_id) for step in STEPS]\n"
         "[next(iter(topic_of(run.command).exhibits(run.result()))) for run in runs_in(SAMPLE_RUNS)]\n"
         "print(sorted({'torch', 'scipy', 'sklearn'} & set(sys.modules)))"
     )

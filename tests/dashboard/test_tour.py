@@ -13,27 +13,27 @@ from core.runs.run import SAMPLE_RUNS, runs_in
 from core.runs.workspace import Workspace
 from dashboard.robustness.lesson_questions import PHOTOGRAPH, QUESTIONS
 from dashboard.shared.remedies import naming_controls
-from dashboard.shell.demo import STEPS
+from dashboard.shell.story import STEPS, step_on
 from dashboard.shell.topics import TOPICS
 from sample_models.rebuild.robustness import MLP
 from tests.support.browser import Visitor
 from tests.support.command import QUICK, as_json
 
 
-def saved(home, name):
-    """A sample's finding, as a page words it."""
-    return naming_controls(Workspace(home).find(f"sample:{name}").result().finding)
+def answer(home, step):
+    return naming_controls(step.answer(Workspace(home).find(step.run_id).result()))
 
 
 def test_the_overview_answers_each_question_and_leads_on(visitor, home):
     visitor.open()
-    expect(visitor.page.locator(".finding")).to_have_text([saved(home, topic.commands[0]) for topic in TOPICS])
-    expect(visitor.page.locator(".js-plotly-plot, .gallery")).to_have_count(len(TOPICS))
+    expect(visitor.page.locator(".finding")).to_have_text([answer(home, step_on(topic)) for topic in TOPICS])
+    expect(visitor.page.locator(".js-plotly-plot, .gallery")).to_have_count(len(TOPICS[1:]))
+    expect(visitor.page.get_by_text("Everyday damage")).to_be_visible()
     expect(visitor.page.get_by_text(re.compile("Computing on: (?!starting)"))).to_be_visible()
     visitor.click("Audit my model")
     expect(visitor.page.get_by_text("Time budget")).to_be_visible()
     visitor.click("Overview", "link").click("See the evidence", "link")
-    expect(visitor.page.get_by_text("netassay robustness sample:cnn")).to_be_visible()
+    expect(visitor.page.get_by_text("netassay robustness sample:flowers-cnn")).to_be_visible()
     visitor.click("Overview", "link").click("Try it on mine", "link")
     expect(visitor.page.get_by_text("Upload a model")).to_be_visible()
 
@@ -49,18 +49,32 @@ def test_every_tab_of_every_sample_opens(visitor, run):
     assert visitor.page.locator(".problem").count() == 0
 
 
-def test_the_demo_goes_forward_and_back_and_runs_live(visitor, home):
+def test_each_step_of_the_demo_fits_a_projector(visitor, home):
     visitor.open("demo")
-    for number, step in enumerate(STEPS, 1):
+    for step in STEPS:
         expect(visitor.page.get_by_role("heading", name=step.title)).to_be_visible()
-        expect(visitor.page.locator(".finding")).to_contain_text(saved(home, step.samples[0]))
-        expect(visitor.page.locator(".js-plotly-plot, .gallery").first).to_be_visible()
-        visitor.click("Next" if number < len(STEPS) else "Back")
+        expect(visitor.page.locator(".finding")).to_have_text(answer(home, step))
+        assert visitor.settle().page.get_by_test_id("stMain").evaluate("main => main.scrollHeight") <= 720, step.title
+        visitor.click("Back" if step is STEPS[-1] else "Next")
     expect(visitor.page.get_by_role("heading", name=STEPS[-2].title)).to_be_visible()
-    visitor.click("Next").page.get_by_role("button", name="Run again live").click()
-    expect(visitor.page.get_by_text("This is a live run.")).to_be_visible()
-    expect(visitor.page.get_by_role("button", name="Cancel")).to_have_count(0)
-    expect(visitor.page.locator(".finding")).to_have_text(saved(home, STEPS[-1].samples[0]))
+
+
+def test_the_presenters_place_and_a_live_run_outlast_a_detour(visitor, server):
+    before, live = set(Workspace(server.home).runs()), visitor.page.get_by_text("This is a live run.")
+    visitor.open("demo?step=6").page.get_by_role("button", name="Run again live").click()
+    expect(live).to_be_visible()
+    expect(visitor.click("Back").page.get_by_text("This is a saved run.")).to_be_visible()
+    visitor.click("Next")
+    expect(live).to_be_visible()
+    expect(visitor.page.locator(".finding")).to_contain_text("“rival-a” was built from")
+    (run,) = set(Workspace(server.home).runs()) - before
+    expect(visitor.click("See the evidence", "link").page.get_by_text(f"Run {run.id}")).to_be_attached()
+    visitor.page.go_back()
+    expect(live).to_be_visible()
+    visitor.click("History", "link").click("Guided demo", "link")
+    expect(live).to_be_visible()
+    expect(visitor.click("Show the saved run").page.get_by_text("This is a saved run.")).to_be_visible()
+    assert "This is a saved run." in visitor.open(f"demo?step=1&run={run.id}").text
 
 
 @pytest.mark.parametrize("topic", TOPICS, ids=lambda topic: topic.name)

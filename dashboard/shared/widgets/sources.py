@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, get_args
 
 import streamlit as st
 
 from core.base.files import SAMPLE_PREFIX
 from core.base.settings import Settings
+from core.runs.run import Run
 from dashboard.shared.server_paths import without_server_paths
 from dashboard.shared.widgets.form import Form
 
@@ -24,10 +25,12 @@ def opened_sources(form: Form, *names: str) -> list[str]:
     for name in names:
         value = form.opened(name) or ()
         sources += [value] if isinstance(value, str) else value
-    if form.draft.run is None:
-        return sources
-    paths = [form.draft.run.started_in / Path(source).expanduser() for source in sources]
-    return [str(path.absolute()) if path.exists() else source for source, path in zip(sources, paths, strict=True)]
+    return [_from_anywhere(source, form.draft.run) for source in sources] if form.draft.run else sources
+
+
+def _from_anywhere(source: str, run: Run) -> str:
+    path = run.started_in / Path(source).expanduser()
+    return str(path.absolute()) if path.exists() else source
 
 
 def is_own(source: str) -> bool:
@@ -47,12 +50,25 @@ def also_listing(titles: Mapping[str, str], sources: Iterable[str]) -> dict[str,
 
 
 def has_usual_files() -> bool:
-    return any(is_own(st.session_state.get(f"usual.{role}", "")) for role in ("model", "data"))
+    return any(f"usual.{role}" in st.session_state for role in get_args(Role))
+
+
+def adopt_files(run: Run) -> None:
+    """Make a run's model and data the usual ones. Samples are taken only as a pair, since they suit only each other."""
+    request = run.request()
+    named = {role: _from_anywhere(source, run) for role in get_args(Role) if (source := getattr(request, role, None))}
+    for role, source in named.items():
+        if is_own(source) or len(named) > 1:
+            st.session_state[f"usual.{role}"] = source
+            options = getattr(request, f"{role}_options")
+            note_options(source, options.of(getattr(request, role)) if role == "model" else options)
 
 
 def usual(form: Form, entry: str, role: Role | None) -> str:
     """What the visitor had last chosen in a role when this picker was first drawn, or ""."""
-    return form.draft.pinned(f"{entry}.usual", st.session_state.get(f"usual.{role}", ""))
+    source = st.session_state.get(f"usual.{role}", "")
+    is_gone = is_own(source) and not Path(source).exists()
+    return form.draft.pinned(f"{entry}.usual", "" if is_gone else source)
 
 
 def note_choice(form: Form, role: Role | None, source: str, *, changed: bool) -> None:
