@@ -1,6 +1,7 @@
 """Images and tables, each examined in its own way, to one kind of evidence."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -36,9 +37,11 @@ def examine_images(examples: Examples, config: CheckConfig, progress: Progress) 
     images, labels, own = examples.images, examples.labels, np.arange(len(examples))
     assert images is not None and images.groups is not None
     progress(0, "Looking for copies and poor images")
-    hashes = content_hashes(images)
-    near = near_copy_groups(images, hashes)
-    measures = quality.measure(images.x)
+    with ThreadPoolExecutor(1) as pool:
+        measuring = pool.submit(quality.measure, images.x)
+        hashes = content_hashes(images)
+        near = near_copy_groups(images, hashes)
+        measures = measuring.result()
     blank, dark, blurred = quality.poor_images(measures, labels)
     unreadable = np.isin(own, examples.unreadable)
     exact = np.unique(hashes, return_inverse=True)[1]

@@ -116,7 +116,7 @@ def _in_order_of_files(examples: Examples, x: np.ndarray, files: ImageSet, posit
         names=[example.image.name for example in chosen],
         parts=examples.parts[order],
         labels=examples.labels[order],
-        images=Dataset(x[order], groups=np.unique(groups, return_inverse=True)[1]),
+        images=Dataset(x if (np.diff(order) > 0).all() else x[order], groups=np.unique(groups, return_inverse=True)[1]),
         sizes=np.array([files.own_size(position) for position in positions[order]]),
     )
 
