@@ -43,7 +43,8 @@ def examine_images(examples: Examples, config: CheckConfig, progress: Progress) 
         near = near_copy_groups(images, hashes)
         measures = measuring.result()
     blank, dark, blurred = quality.poor_images(measures, labels)
-    unreadable = np.isin(own, examples.unreadable)
+    area = np.ones(len(own)) if examples.sizes is None else examples.sizes.prod(1)
+    unreadable = area == 0
     exact = np.unique(hashes, return_inverse=True)[1]
     copies = np.where(intended_copies(near, images.groups, examples.parts, labels), len(own) + exact, near)
     copies = np.unique(np.where(blank, 2 * len(own) + own, copies), return_inverse=True)[1]
@@ -61,7 +62,6 @@ def examine_images(examples: Examples, config: CheckConfig, progress: Progress) 
         together = _left_out_together(groups[chosen], near[chosen], given)
         return out_of_fold(features.values[chosen], given, classes, together, config.seed)
 
-    area = np.zeros(len(own)) if examples.sizes is None else examples.sizes.prod(1)
     return Evidence(
         "plain" if features.side is None else "pretrained",
         doubt_labels(labels, copies, heads, pretrained=features.side is not None),

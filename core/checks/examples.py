@@ -1,20 +1,16 @@
 """All parts of a source as one list of examples, in the source's order."""
 
-import io
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from core.base.errors import InputError
 from core.base.files import SAMPLE_PREFIX
 from core.checks.needs import TO_CHECK
 from core.data import named
 from core.data.arrays.array_set import ArraySet
 from core.data.corrections import Origin
 from core.data.dataset import Dataset
-from core.data.entries import Entry
 from core.data.images.image_set import ImageSet
 from core.data.images.levels import as_floats
 from core.data.labels import align_classes, numbered_names
@@ -41,9 +37,7 @@ class Examples:
     images: Dataset | None = None
     """Their pixels and groups."""
     sizes: np.ndarray | None = None
-    """(N, 2): the width and height of image files."""
-    unreadable: list[int] = field(default_factory=list)
-    """The positions of damaged files, for which `images` holds black ones."""
+    """(N, 2): the width and height of image files. A damaged one has zeros, and is black in `images`."""
     tables: list[Table] = field(default_factory=list)
     """One for each part."""
 
@@ -53,28 +47,6 @@ class Examples:
 
 def read_examples(source: Source, options: DataOptions) -> Examples:
     found = find(source, options)
-    if not isinstance(found, ImageSet):
-        return _read(source, found, options)
-    found = replace(found, keeps_decoded=True)
-    try:
-        return _read(source, found, options)
-    except InputError:
-        damaged = found.unreadable()
-        if len(damaged) in (0, len(found.examples)):
-            raise
-    examples = list(found.examples)
-    for position in damaged:
-        examples[position] = replace(examples[position], image=_black(examples[position].image.name))
-    return replace(_read(source, replace(found, examples=examples), options), unreadable=damaged)
-
-
-def _black(name: str) -> Entry:
-    content = io.BytesIO()
-    Image.new("L", (64, 64)).save(content, "png")
-    return Entry(name, lambda: io.BytesIO(content.getvalue()))
-
-
-def _read(source: Source, found: Found, options: DataOptions) -> Examples:
     parts = parts_of(found)
     if options.part:
         parts = [choose_part(found.name, parts, None, options.part)]
@@ -98,7 +70,8 @@ def _read(source: Source, found: Found, options: DataOptions) -> Examples:
     images = [items for items in sets if isinstance(items, Dataset)]
     x = images[0].x if len(images) == 1 else np.concatenate([_like(part.x, images) for part in images])
     if isinstance(found, ImageSet):
-        return _in_order_of_files(examples, x, found, np.concatenate([found.members(part) for part in parts]))
+        sizes = np.array([part.own_sizes[name] for part in images for name in part.names])
+        return _in_order_of_files(examples, x, sizes, found, np.concatenate([found.members(part) for part in parts]))
     return replace(examples, images=Dataset(x, groups=_joint_groups(images)))
 
 
@@ -107,7 +80,9 @@ def _like(x: np.ndarray, sets: list[Dataset]) -> np.ndarray:
     return x if all(part.x.dtype == np.uint8 for part in sets) else as_floats(x)
 
 
-def _in_order_of_files(examples: Examples, x: np.ndarray, files: ImageSet, positions: np.ndarray) -> Examples:
+def _in_order_of_files(
+    examples: Examples, x: np.ndarray, sizes: np.ndarray, files: ImageSet, positions: np.ndarray
+) -> Examples:
     order = np.argsort(positions)
     chosen = [files.examples[position] for position in positions[order]]
     groups = [example.group or f"/{example.image.name}" for example in chosen]
@@ -117,7 +92,7 @@ def _in_order_of_files(examples: Examples, x: np.ndarray, files: ImageSet, posit
         parts=examples.parts[order],
         labels=examples.labels[order],
         images=Dataset(x if (np.diff(order) > 0).all() else x[order], groups=np.unique(groups, return_inverse=True)[1]),
-        sizes=np.array([files.own_size(position) for position in positions[order]]),
+        sizes=sizes[order],
     )
 
 

@@ -17,8 +17,9 @@ _MOST_CELLS, _LONGEST_CELL = 12, 60
 
 def with_examples(result: CheckResult, examples: Examples) -> CheckResult:
     copies = np.concatenate([np.zeros(0, np.int64), *result.copy_sets()])
-    kinds = result.ranking(), np.flatnonzero(result.junk & ~result.problems["unreadable"]), copies
+    kinds = result.ranking(), np.flatnonzero(result.junk), copies
     positions = np.unique(np.concatenate([kind[:_MOST_A_KIND] for kind in kinds]))
+    positions = positions[~result.problems["unreadable"][positions]]
     if examples.tables:
         return result.model_copy(update={"cells": _cells(examples, positions)})
     return result.model_copy(update={"pictures": {place: _picture(examples, place) for place in positions.tolist()}})

@@ -62,7 +62,7 @@ def _labels(counts: Counts) -> str:
     if counts.wrong_listed == 1:
         return f"1 label looks wrong, with a chance of {min(counts.wrong_listed_expected, 0.99):.0%}."
     expected = (
-        f"{counts.wrong_listed:,} labels look wrong, and about {counts.wrong_listed_expected:,.0f} of them will be"
+        f"{counts.wrong_listed:,} labels look wrong, and about {counts.wrong_listed_expected:,.0f} of them really are"
     )
     if (missed := round(counts.wrong_expected - counts.wrong_listed_expected)) > 1:
         return f"{expected}; about {missed:,} more mistakes cannot be singled out."
@@ -72,7 +72,7 @@ def _labels(counts: Counts) -> str:
 def _copies(counts: Counts, unit: str) -> str:
     if not counts.duplicates:
         return ""
-    sentence = f"{counts.duplicates:,} {'is a spare copy' if counts.duplicates == 1 else 'are spare copies'}"
+    sentence = f"{count(counts.duplicates, unit)} {'is a spare copy' if counts.duplicates == 1 else 'are spare copies'}"
     if counts.leaked:
         sentence += (
             f", and {counts.leaked:,} of the {count(counts.held_out, f'held-out {unit}')} "
@@ -88,7 +88,9 @@ def _junk(result: CheckResult) -> str:
     # A black image is both blank and dark, and counts as the first.
     first = np.argmax([result.problems[kind] for kind in JUNK], 0)[result.junk]
     kinds = [f"{found:,} {kind}" for kind, found in zip(JUNK, np.bincount(first), strict=False) if found]
-    return f"{total:,} {'is' if total == 1 else 'are'} of little use: {', '.join(kinds)}." if total else ""
+    return (
+        f"{count(total, 'image')} {'is' if total == 1 else 'are'} of little use: {', '.join(kinds)}." if total else ""
+    )
 
 
 def _rare(result: CheckResult) -> str:

@@ -18,6 +18,9 @@ from core.data.wanted import Wanted
 
 def read_images(wanted: list[Wanted], needs: Needs, reading: Reading) -> tuple[list[Dataset], Reading]:
     """The size is the model's, or else the Reading's, or else it follows the first source."""
+    if needs.every_file:
+        whole = {id(one.found): one.found.with_every_file() for one in wanted if isinstance(one.found, ImageSet)}
+        wanted = [replace(one, found=whole.get(id(one.found), one.found)) for one in wanted]
     originals = [_originals(one.found) for one in wanted]
     first = wanted[0]
     frame, channels = _settled_frame(first, originals[0] or first.found, needs, reading)
@@ -36,6 +39,8 @@ def image_shape(
     found: Found, options: DataOptions, wanted: Part | None, needs: Needs = ANYTHING, limit: int | None = None
 ) -> tuple[int, int, int]:
     """The (C, H, W) that a source's images will have, found without decoding them."""
+    if needs.every_file and isinstance(found, ImageSet):
+        found = found.with_every_file()
     first = Wanted(found, options, choose_part(found.name, parts_of(found), wanted, options.part), limit)
     frame, channels = _settled_frame(first, found, needs, UNSETTLED)
     assert frame.size is not None

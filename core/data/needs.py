@@ -40,6 +40,8 @@ class Needs:
     masks: bool = True
     one_numbering: bool = False
     """Whether all sources get the same class numbers, with no class that none of them has."""
+    every_file: bool = False
+    """Whether damaged image files are read as black, with the size (0, 0), and large ones are cached once decoded."""
     is_label: "Callable[[Column], bool]" = _any_column
     """Whether a column that is named like a label, and holds few values, is one for this method."""
     why_unused: "Callable[[Column], str]" = _no_reason

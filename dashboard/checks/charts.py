@@ -95,7 +95,7 @@ def _bars(names: Sequence[str], values: ArrayLike, texts: ArrayLike, unit: str) 
     ticks = {"tickvals": list(range(len(names))), "ticktext": ["<br>".join(map(label, each)) for each in lines]}
     bars = go.Bar(x=values, text=texts, orientation="h", textposition="outside", cliponaxis=False, hoverinfo="skip")
     height = 70 + len(names) * (10 + 18 * max(map(len, lines)))
-    figure = chart([bars], unit, "", height, margin_r=80, xaxis_rangemode="tozero")
+    figure = chart([bars], unit, "", height, margin_r=80, xaxis_rangemode="tozero", xaxis_showticklabels=False)
     return figure.update_yaxes(autorange="reversed", **ticks)
 
 

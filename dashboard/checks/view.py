@@ -64,7 +64,7 @@ def _labels(result: CheckResult, run: Run) -> None:
     if counts.wrong_listed:
         lead = f"About {counts.wrong_listed_expected:,.0f} of the {counts.wrong_listed:,} listed are really wrong"
     if 0 < counts.wrong_listed < len(ranking):
-        lead += ". The others here come next"
+        lead += ". After them come the next most doubtful"
     listed = ranking[result.problems["wrong-label"][ranking]]
     places = _page("labels", f"{lead}.", ranking, run, partial(_relabel, run, listed) if len(listed) else None)
     with cards.grid(result):

@@ -35,7 +35,9 @@ def untidy(tidy):
     photograph(903, COLOURS["-green"]).point(lambda level: level // 5).save(green / "night.png")
     Image.new("RGB", (96, 72), "white").save(green / "white.png")
     (green / "cut.png").write_bytes((green / "0.png").read_bytes()[:200])
+    (red / "empty.jpg").write_bytes(b"xx")
     return tidy, {
+        "train/red things/empty.jpg": ["unreadable"],
         "val/red things/green.png": ["wrong-label"],
         "train/red things/0.png": ["duplicate"],
         "train/red things/0 small.jpg": ["duplicate"],

@@ -10,7 +10,10 @@ from PIL import Image
 from sklearn.datasets import load_sample_image, load_wine
 
 from core import CheckConfig, DataOptions, InputError, check_data, load_data
+from core.checks.needs import TO_CHECK
 from core.checks.off_topic import off_topic
+from core.data.summary import summarise
+from core.data.together import Input
 from tests.support.command import as_json
 
 PLAIN = CheckConfig(features="plain")
@@ -32,7 +35,7 @@ def test_each_fault_is_named_and_nothing_else(untidy, capsys):
         "test/red things/again.png": "train/red things/1.png",
         "train/-green/twin.png": "train/red things/2.png",
     }
-    counts = {"wrong_listed": 2, "duplicates": 3, "conflicting": 2, "leaked": 1, "held_out": 20, "junk": 4}
+    counts = {"wrong_listed": 2, "duplicates": 3, "conflicting": 2, "leaked": 1, "held_out": 20, "junk": 5}
     assert counts.items() <= printed["counts"].items()
 
 
@@ -146,3 +149,12 @@ def test_large_files_are_decoded_once(tmp_path, monkeypatch):
     first = check_data(tmp_path, PLAIN)
     monkeypatch.setattr("core.data.images.pixels.decode", None)
     assert check_data(tmp_path, PLAIN).fingerprints == first.fingerprints
+
+
+def test_the_preview_reads_damaged_files_as_the_run_does_and_other_analyses_refuse_them(untidy, capsys):
+    printed = as_json(capsys, "data", untidy[0], "--analysis", "check")
+    assert any("Could not be read" in note and "cut.png" in note for note in printed["notes"])
+    (untidy[0] / "test/-green/0.png").write_bytes(b"")
+    assert summarise([Input(untidy[0])], TO_CHECK, quick=True)[0].shape == (3, 72, 96)
+    with pytest.raises(InputError, match="cannot be read as an image"):
+        load_data(untidy[0])

@@ -16,10 +16,10 @@ def test_upload_review_download_and_use(visitor, untidy, tmp_path):
     visitor.choose("Image features", "plain").run()
     expect(visitor.page.get_by_role("img", name="val/red things/green.png")).to_be_visible()
     assert "=blue <b>x" in visitor.text
-    assert "changes 1 label and leaves out 7 images" in visitor.text
+    assert "changes 1 label and leaves out 8 images" in visitor.text
 
-    visitor.click("Poor and off-topic (4)", "tab").page.get_by_role("radio", name="Reject").nth(2).click()
-    expect(visitor.page.get_by_text("leaves out 6 images")).to_be_visible()
+    visitor.click("Poor and off-topic (5)", "tab").page.get_by_role("radio", name="Reject").nth(3).click()
+    expect(visitor.page.get_by_text("leaves out 7 images")).to_be_visible()
     index = visitor.settle().download("Corrected index").rename(tmp_path / "corrected-index.csv")
     assert "train/-green/night.png" in set(pd.read_csv(index).name)
 

@@ -1,6 +1,7 @@
 """Image files, read and decoded once each, at the size that is wanted."""
 
 import hashlib
+import io
 import os
 import unicodedata
 import warnings
@@ -35,6 +36,7 @@ _THREADED_PIXELS = 100 * 100
 """Smaller images spend their time in Python, where threads only get in each other's way."""
 _KEPT_BYTES = 200_000
 """A smaller file is decoded about as fast as it is found in the cache. A round figure."""
+_NO_SIZE = (0, 0)
 _SPECK = pixels.Frame((1, 1))
 """For a file that is read only to see what values it holds."""
 
@@ -59,8 +61,8 @@ class ImageSet:
     examples: list[Example]
     notes: list[str]
     index: CorrectedIndex | None = None
-    keeps_decoded: bool = False
-    """Whether large files are kept in the cache once decoded, for a method that spends most of a second run on them."""
+    every_file: bool = False
+    """As in `Needs`."""
     _pictures: dict[int, tuple[pixels.Frame, _Picture]] = field(default_factory=dict)
     """What has been decoded so far, by position. A run may ask twice: for a sample, and then for more."""
 
@@ -84,21 +86,8 @@ class ImageSet:
             notes.append(f"Listed in {index.name}, but no longer there: {limits.some(list(rows))}.")
         return ImageSet(self.name, examples, notes, index)
 
-    def own_size(self, position: int) -> pixels.Size:
-        """That of a file that has been decoded."""
-        return self._pictures[position][1].size
-
-    def unreadable(self) -> list[int]:
-        """The positions of the files that cannot be decoded."""
-
-        def fails(position: int) -> bool:
-            try:
-                _picture(self.examples[position].image, _SPECK)
-            except InputError:
-                return True
-            return False
-
-        return list(filter(fails, range(len(self.examples))))
+    def with_every_file(self) -> "ImageSet":
+        return replace(self, every_file=True, _pictures=dict(self._pictures))
 
     def members(self, part: str) -> np.ndarray:
         return np.flatnonzero([example.part == part for example in self.examples])
@@ -106,17 +95,17 @@ class ImageSet:
     @cached_property
     def survey(self) -> Survey:
         """From a few images of all parts, so that the parts and any `limit` share one size."""
-        sizes, channels, deep = [], 1, False
+        surveys, faults = [], []
         for example in self.examples[:: -(-len(self.examples) // _SURVEYED)]:
             example.image = in_memory(example.image)
-            # Pillow warns of a huge image just before it is refused in plainer words.
-            with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-                image = pixels.open_image(example.image)
-            with limits.reading(example.image.name, "an image"):
-                deep |= pixels.storage_in(image) != "8-bit"
-                sizes.append(pixels.upright_size(image))
-                channels = channels if pixels.is_grey(image) else 3
-        return Survey(sizes, channels, deep)
+            try:
+                surveys.append(_survey(example.image))
+            except InputError as fault:
+                faults.append(fault)
+        if faults and not (self.every_file and surveys):
+            raise faults[0]
+        sizes, channels, deep = zip(*surveys, strict=True)
+        return Survey(list(sizes), max(channels), any(deep))
 
     def raw(self, part: str, options: DataOptions, frame: pixels.Frame, limit: int | None, masked: bool) -> RawImages:
         """A part's examples. Their masks are read only if `masked`."""
@@ -149,12 +138,16 @@ class ImageSet:
             pixels.stack([picture.values for picture in pictures]),
             names=tuple(self.examples[position].image.name for position in chosen),
             name=self.name,
-            notes=tuple(pixels.resizing_note(any(picture.size != frame.size for picture in pictures), frame)),
+            notes=tuple(
+                pixels.resizing_note(any(picture.size not in (frame.size, _NO_SIZE) for picture in pictures), frame)
+            ),
         )
         if frame.crop is None:
             data = replace(data, own_sizes={name: each.size for name, each in zip(data.names, pictures, strict=True)})
         if animated := [name for name, picture in zip(data.names, pictures, strict=True) if picture.is_animated]:
             data = data.noting(f"Only the first frame was read of {limits.some(animated)}.")
+        if damaged := [name for name, picture in zip(data.names, pictures, strict=True) if picture.size == _NO_SIZE]:
+            data = data.noting(f"Could not be read as images: {limits.some(damaged)}.")
         storages = [storage for picture in pictures for storage in picture.extremes]
         raw = RawImages(data, storages, depth.joined(picture.extremes for _, picture in self._pictures.values()))
         if not masked or all(example.mask is None for example in self.examples):
@@ -165,7 +158,7 @@ class ImageSet:
         new = [
             position for position in positions if position not in self._pictures or self._pictures[position][0] != frame
         ]
-        decode = partial(_kept_picture, cache=cache_folder()) if self.keeps_decoded else _picture
+        decode = partial(_picture_or_black, cache=cache_folder()) if self.every_file else _picture
         found = self._map(lambda position: decode(self.examples[position].image, frame), new)
         self._pictures |= {position: (frame, picture) for position, picture in zip(new, found, strict=True)}
 
@@ -235,6 +228,15 @@ class ImageSet:
         return class_names(annotations)
 
 
+def _survey(entry: Entry) -> tuple[pixels.Size, int, bool]:
+    # Pillow warns of a huge image just before it is refused in plainer words.
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        image = pixels.open_image(entry)
+    with limits.reading(entry.name, "an image"):
+        is_deep = pixels.storage_in(image) != "8-bit"
+        return pixels.upright_size(image), 1 if pixels.is_grey(image) else 3, is_deep
+
+
 def _picture(entry: Entry, frame: pixels.Frame) -> _Picture:
     image = pixels.open_image(entry)
     with limits.reading(entry.name, "an image"):
@@ -242,6 +244,15 @@ def _picture(entry: Entry, frame: pixels.Frame) -> _Picture:
         # A TIFF's pages are images of their own, and a JPEG's second picture is a preview or a depth map.
         is_animated = image.format not in ("TIFF", "MPO") and getattr(image, "is_animated", False)
         return _Picture(*pixels.decode(image, entry, frame), size, is_animated)
+
+
+def _picture_or_black(entry: Entry, frame: pixels.Frame, cache: Path) -> _Picture:
+    try:
+        return _kept_picture(entry, frame, cache)
+    except InputError:
+        black = io.BytesIO()
+        Image.new("L", (1, 1)).save(black, "png")
+        return _picture(Entry(entry.name, lambda: io.BytesIO(black.getvalue())), frame)._replace(size=_NO_SIZE)
 
 
 def _kept_picture(entry: Entry, frame: pixels.Frame, cache: Path) -> _Picture:
