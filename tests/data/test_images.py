@@ -84,7 +84,7 @@ def test_every_kind_of_image_comes_out_as_a_viewer_shows_it(tmp_path):
     image = Image.fromarray(GREY)
     image.save(tmp_path / "grey.png")
     image.convert("RGB").save(tmp_path / "colour.bmp")
-    image.convert("RGB").quantize(256).save(tmp_path / "palette.png")
+    image.convert("P").save(tmp_path / "palette.png")
     image.convert("CMYK").save(tmp_path / "print.tif")
     Image.fromarray(GREY.astype(np.uint16) * 257).save(tmp_path / "deep.png")
     Image.fromarray(GREY / np.float32(255)).save(tmp_path / "float.tif")
