@@ -23,9 +23,10 @@ def labels(result: CheckResult, config: AuditConfig, is_rough: bool) -> Verdict:
     share = counts.wrong_expected / counts.judged
     finding = f"None of the {counts.judged:,} labels looks wrong."
     if counts.wrong_listed or round(counts.wrong_expected):
+        expected = max(1, round(counts.wrong_expected))
         finding = (
-            f"About {max(1, round(counts.wrong_expected)):,} of the {counts.judged:,} labels ({_percent(share)}) are "
-            f"likely to be wrong, and {counts.wrong_listed or 'none'} can be singled out."
+            f"About {expected:,} of the {counts.judged:,} labels ({_percent(share)}) "
+            f"{'is' if expected == 1 else 'are'} likely wrong, and {counts.wrong_listed or 'none'} can be singled out."
         )
     if is_rough:
         finding = f"{finding[:-1]}, but this was only a rough check that misses many."
@@ -74,7 +75,7 @@ def abnormal(result: CheckResult, anomalies: Sequence[AnomalyResult], config: Au
     if standing_out.any():
         kinds.append(f"{standing_out.sum():,} far from all the rest")
     found = int((junk | standing_out).sum())
-    finding = f"None of the {count(total, result.unit)} is abnormal."
+    finding = f"None of the {count(total, result.unit)} stands out as abnormal."
     if found:
         share = f"{found:,} of the {count(total, result.unit)} ({_percent(found / total)})"
         finding = f"{share} {'is' if found == 1 else 'are'} abnormal: {listed(kinds)}."

@@ -216,5 +216,5 @@ def why_not(step: StepName, subject: Subject) -> str:
     if step == "damage" and not subject.sample.is_images:
         return "Everyday damage is done to images, and this is a table."
     if step == "theft" and not ("train" in subject.parts and len(subject.parts) > 1):
-        return "Telling that takes the model's training examples and others that it never saw, as train and test parts."
+        return "To tell, the data needs a train part that the model learnt from, and a test part that it never saw."
     return ""

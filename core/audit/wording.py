@@ -10,7 +10,7 @@ from core.audit.scorecard import Change
 from core.audit.subject import Subject
 from core.data.limits import count
 from core.models.accuracy import Accuracy
-from core.robustness.wording.units import listed, percent
+from core.robustness.wording.units import percent
 
 _URGENCY: tuple[CheckName, ...] = ("copies", "labels", "abnormal", "damage", "attack", "distance", "theft")
 """Data is mended before a model is trained on it, and accidents are commoner than attacks."""
@@ -33,7 +33,7 @@ def finding(subject: Subject, checks: Sequence[Verdict], accuracy: Accuracy | No
     right = f"gives the right answer {percent(accuracy.share)} of the time, and " if accuracy else ""
     sentences = [model.opening, f"{model.name} {right}{_score(made, wanting)}.", comparison]
     if steps:
-        sentences.append(f"{'What is wrong:' if wanting else 'Even so,'} {listed([faults[step] for step in steps])}.")
+        sentences.append(f"{'What is wrong:' if wanting else 'Even so,'} {'; '.join(faults[step] for step in steps)}.")
     if steps and not model.warning:
         sentences.append(f"What to do first: {steps[0][0].lower()}{steps[0][1:]}")
     if unfinished := sum(verdict.action == "more-time" for verdict in checks):
@@ -94,7 +94,7 @@ def about_accuracy(evidence: Evidence, subject: Subject) -> str:
 def comparison(name: str, changes: Sequence[Change]) -> str:
     """`name` is what the baseline is called."""
     said = {
-        verdict: listed([str(change) for change in changes if change.verdict == verdict])
+        verdict: "; ".join(str(change) for change in changes if change.verdict == verdict)
         for verdict in ("worse", "better")
     }
     if not any(said.values()):

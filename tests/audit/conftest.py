@@ -1,16 +1,8 @@
-from functools import partial
-
 import numpy as np
 import pytest
 
-from core.anomaly.config import AnomalyConfig
 from core.models.onnx.export import export_onnx
 from tests.audit import shapes
-
-
-@pytest.fixture(autouse=True)
-def brief_detector(monkeypatch):
-    monkeypatch.setattr("core.audit.steps.AnomalyConfig", partial(AnomalyConfig, steps=1))
 
 
 @pytest.fixture(scope="session")

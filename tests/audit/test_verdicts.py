@@ -1,5 +1,7 @@
 """Each planted flaw turns its own line, and no other."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ import torch
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix
 
-from core import AuditConfig, AuditResult, audit_model
+from core import AnomalyConfig, AuditConfig, AuditResult, audit_model
 from core.audit.exports import markdown
 from core.audit.rules import CHECKS
 from core.models.classifier import Classifier
@@ -41,8 +43,11 @@ def junk(clean):
 
 
 @pytest.fixture(autouse=True)
-def few_distances(monkeypatch):
+def brief(monkeypatch):
+    """The detector of small images takes seconds whatever its steps, so only the test of noise runs it."""
     monkeypatch.setattr("core.audit.steps._MOST_DISTANCES", 5)
+    monkeypatch.setattr("core.audit.steps.FEWEST_ITEMS", 300)
+    monkeypatch.setattr("core.audit.steps.AnomalyConfig", partial(AnomalyConfig, steps=20))
 
 
 def test_a_clean_hardened_case_passes():
@@ -64,6 +69,14 @@ def test_a_flaw_in_the_images_turns_its_own_line(flaw, line, first):
     assert wanting(result) == {line}
     assert first in result.finding.partition("What to do first")[2]
     assert any(chapter.rows for chapter in AUDIT.chapters(result) if chapter.name == line)
+
+
+def test_images_of_noise_are_found_by_the_detector():
+    x, y = shapes.pictures(300, 0)
+    x[:15] = np.random.default_rng(0).integers(0, 256, x[:15].shape)
+    result = audit(shapes.model(), (x, y), only=["abnormal"])
+    assert result.check("abnormal").status == "warn" and "15 far from all the rest" in result.check("abnormal").finding
+    assert {row["Image"] for row in AUDIT.chapters(result)[-1].rows} <= {f"image {place + 1}" for place in range(15)}
 
 
 def test_a_fragile_model_turns_the_two_lines_on_attack(tmp_path):
