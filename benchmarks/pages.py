@@ -1,9 +1,12 @@
 """How quickly the installed command and the dashboard answer, measured in Chromium."""
 
+import argparse
+import os
 import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -18,15 +21,21 @@ from tests.support.browser import Server, Visitor, launch, serving
 
 NETASSAY = str(Path(sys.executable).with_name("netassay"))
 
+_OVERVIEW_IS_DRAWN = """() => {
+    const charts = [...document.querySelectorAll("[data-testid=stPlotlyChart]")];
+    return document.querySelector("[data-test-script-state=notRunning]") && charts.length
+        && !document.querySelector("[data-testid=stSkeleton]") && charts.every(one => one.querySelector(".main-svg"));
+}"""
 _STOPWATCH = """() => {
     window.watch?.disconnect();
     window.began = window.changed = null;
     for (const kind of ["keydown", "click"])
         addEventListener(kind, () => window.began ??= performance.now(), {capture: true, once: true});
     window.watch = new MutationObserver(records => {
-        const drawn = ".js-plotly-plot, .katex, .finding, [data-testid=stMetric], [data-testid=stImage], h1";
+        const drawn = ".js-plotly-plot, .katex, .finding, .gallery, [data-testid=stMetric], [data-testid=stImage], h1";
         const inside = ({target}) => (target.closest ? target : target.parentElement)?.closest(drawn);
-        const adds = ({addedNodes}) => [...addedNodes].some(node => node.querySelector?.(drawn));
+        const adds = ({addedNodes}) =>
+            [...addedNodes].some(node => node.querySelector?.(drawn) || node.matches?.(drawn));
         if (records.some(record => inside(record) || adds(record))) window.changed = performance.now();
     });
     window.watch.observe(document.body, {subtree: true, childList: true, characterData: true, attributeFilter: ["d"]});
@@ -37,7 +46,7 @@ def until_drawn(visitor: Visitor, act: Callable[[], object]) -> float:
     """From the key or click to the last change in a chart, formula, figure or finding, by the browser's clock."""
     visitor.page.evaluate(_STOPWATCH)
     act()
-    visitor.settle().page.wait_for_timeout(500)
+    visitor.settle().page.wait_for_timeout(300)
     began, changed = visitor.page.evaluate("[window.began, window.changed]")
     return (changed - began) / 1000 if changed else float("nan")
 
@@ -50,8 +59,8 @@ def until_idle(server: Server) -> None:
         pass
 
 
-def sliders(visitor: Visitor, name: str) -> dict[str, float]:
-    """The median of five moves of the first slider under each tab."""
+def sliders(visitor: Visitor, name: str, count: int) -> dict[str, float]:
+    """The median of so many moves of the first slider under each tab."""
     page: Page = visitor.page
     seconds = {}
     for index in range(max(1, page.get_by_role("tab").count())):
@@ -59,37 +68,40 @@ def sliders(visitor: Visitor, name: str) -> dict[str, float]:
         if tab.count():
             tab.click()
         if (slider := visitor.settle().page.get_by_role("slider").first).count():
-            moves = [
-                until_drawn(visitor, partial(slider.press, f"Arrow{way}")) for way in ["Left", "Right"] * 2 + ["Left"]
-            ]
+            keys = islice(cycle(["ArrowLeft", "ArrowRight"]), count)
+            moves = [until_drawn(visitor, partial(slider.press, key)) for key in keys]
             seconds[f"Slider: {name}{f', {tab.inner_text()}' if tab.count() else ''}"] = median(moves)
     return seconds
 
 
 def main() -> None:
-    seconds = {}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--checkout", type=Path, default=Path(__file__).parents[1], help="The version to measure.")
+    parser.add_argument("--moves", type=int, default=5, help="Of each slider.")
+    parser.add_argument("--lessons-only", action="store_true", help="Leave out the sliders beside results.")
+    asked, seconds = parser.parse_args(), {}
+    environment = {"PYTHONPATH": str(asked.checkout)}
     for words in (["--help"], ["robustness", "--help"]):
         start = perf_counter()
-        subprocess.run([NETASSAY, *words], check=True, capture_output=True)
+        subprocess.run([NETASSAY, *words], check=True, capture_output=True, env=os.environ | environment)
         seconds[f"netassay {' '.join(words)}"] = perf_counter() - start
     with sync_playwright() as playwright, TemporaryDirectory() as home:
         visitor = Visitor(launch(playwright), "")
         page, start = visitor.page, perf_counter()
-        with serving(home, [NETASSAY]) as server:
+        with serving(home, [NETASSAY], asked.checkout, **environment) as server:
             page.goto(server.url)
-            page.wait_for_function("document.querySelectorAll('.js-plotly-plot .main-svg').length >= 12")
-            seconds["Start to the overview's four answers"] = perf_counter() - start
+            page.wait_for_function(_OVERVIEW_IS_DRAWN)
+            seconds["Start to the whole overview"] = perf_counter() - start
             until_idle(server)
-            titles = [*(topic.title for topic in TOPICS), "Guided demo", "History", "Lessons", "Overview"]
             links = page.get_by_test_id("stSidebarNav").get_by_role("link")
-            for title in titles:
+            topics = [topic.title for topic in TOPICS if links.filter(has_text=topic.title).count()]
+            for title in [*topics, "Guided demo", "History", "Overview", "Lessons"]:
                 seconds[f"First switch to {title}"] = until_drawn(visitor, links.filter(has_text=title).click)
-            for topic in TOPICS:
-                until_drawn(visitor, links.filter(has_text=topic.title).click)
-                seconds |= sliders(visitor, topic.title)
-                until_drawn(visitor, links.filter(has_text="Lessons").click)
-                visitor.click(topic.title, "radio")
-                seconds |= sliders(visitor, f"{topic.title} lesson")
+            for title in topics:
+                seconds |= sliders(visitor.click(title, "radio"), f"{title} lesson", asked.moves)
+            for title in [] if asked.lessons_only else topics:
+                until_drawn(visitor, links.filter(has_text=title).click)
+                seconds |= sliders(visitor, title, asked.moves)
     print_table([{"Action": name, "Seconds": f"{value:.2f}"} for name, value in seconds.items()])
 
 

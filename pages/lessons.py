@@ -7,7 +7,8 @@ from dashboard.shared.glossary import GLOSSARY, explained
 from dashboard.shell.topics import TOPICS
 
 st.title("Lessons", anchor=False, help="Each is computed live by the real engine, on data small enough to see.")
-topics = {topic.title: topic for topic in TOPICS}
+audit, *methods = TOPICS
+topics = {topic.title: topic for topic in (*methods, audit)}
 chosen = st.segmented_control(
     "Lesson",
     [*topics, "Glossary"],

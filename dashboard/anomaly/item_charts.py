@@ -46,7 +46,7 @@ def flagged_exhibit(result: AnomalyResult) -> Exhibit:
     if result.encoder:
         return overlays_exhibit(shown, result.threshold, title)
     captions = [item.label if result.labels is not None else item.name for item in shown]
-    figure = gallery([_pictures(item)[0] for item in shown], captions, columns=6, row_height=110)
+    figure = gallery([_pictures(item)[0] for item in shown], captions, columns=6, row_height=110, exact=False)
     return Exhibit(title, "From the highest score down. The model was never shown an example of a fault.", figure)
 
 

@@ -101,7 +101,7 @@ def _bars(names: Sequence[str], values: ArrayLike, texts: ArrayLike, unit: str) 
 
 def _gallery(result: CheckResult, positions: Sequence[int] | np.ndarray, captions: list[list[str]]) -> Gallery:
     texts = ["\n".join([result.names[place], *caption]) for place, caption in zip(positions, captions, strict=True)]
-    return gallery([image_at(result, place) for place in positions], texts, _COLUMNS, 170)
+    return gallery([image_at(result, place) for place in positions], texts, _COLUMNS, 170, exact=False)
 
 
 def image_at(result: CheckResult, position: int) -> np.ndarray:

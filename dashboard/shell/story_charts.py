@@ -43,7 +43,7 @@ def anomalies(result: AnomalyResult) -> list[Exhibit]:
 def wrong_labels(result: CheckResult) -> list[Exhibit]:
     places, name = result.ranking()[:_DOUBTED], result.class_of
     captions = [f"✗ {name(result.labels[place])}\n→ {name(result.suggested[place])}" for place in places]
-    pictures = gallery([image_at(result, place) for place in places], captions, _DOUBTED, 170)
+    pictures = gallery([image_at(result, place) for place in places], captions, _DOUBTED, 170, exact=False)
     caption = "✗ is the folder that a photograph was in. → is the kind of the photographs that it most resembles."
     return [Exhibit("The labels most likely to be wrong", caption, pictures)]
 
