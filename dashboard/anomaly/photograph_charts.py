@@ -24,7 +24,7 @@ def overlay_exhibit(item: Explanation, threshold: float) -> Exhibit:
 
 def overlays_exhibit(items: Sequence[Explanation], threshold: float, title: str) -> Exhibit:
     pictures = [overlay(item.photograph, threshold, 224) for item in items if item.photograph]
-    return Exhibit(title, _OVERLAY_CAPTION, gallery(pictures, [item.name for item in items], columns=6, row_height=170))
+    return Exhibit(title, _OVERLAY_CAPTION, gallery(pictures, [item.name for item in items], 6, 170, exact=False))
 
 
 def closeups_exhibit(item: Explanation) -> Exhibit:

@@ -21,7 +21,7 @@ def _scorecard(right: np.ndarray) -> Scorecard:
 
 
 @st.cache_data(show_spinner=False)
-def _trials(examples: int, loss: float) -> tuple[np.ndarray, np.ndarray]:
+def trials(examples: int, loss: float) -> tuple[np.ndarray, np.ndarray]:
     """For each of many test sets, the change that it shows, and whether the gate closes."""
     mended, spoilt = (_DISAGREEMENT - loss) / 2, (_DISAGREEMENT + loss) / 2
     changes = []
@@ -45,7 +45,7 @@ def _noise() -> None:
     left, right = st.columns(2)
     examples = left.select_slider("Test examples", (50, 100, 200, 500, 1000, 2000), 200, **kept("examples"))
     loss = right.slider("Points of accuracy that the new model has really lost", 0, 6, 2, **kept("lost"))
-    changes, closed = _trials(examples, loss / 100)
+    changes, closed = trials(examples, loss / 100)
     finding(
         f"On {_TRIALS} simulated test sets, the new model scores lower on {(changes < 0).sum()}. "
         f"The audit calls it worse on {closed.sum()}."

@@ -9,6 +9,7 @@ from core.robustness.wording.ranking import comparable, ranking
 from dashboard.robustness import accuracy_charts, distance_charts, input_charts
 from dashboard.robustness.comparison_charts import models_exhibits
 from dashboard.shared.charts import Exhibit
+from dashboard.shared.wording import abridged
 
 
 def caution(result: RobustnessResult) -> str:
@@ -70,6 +71,7 @@ def compared(results: Sequence[RobustnessResult], run_names: Sequence[str]) -> l
         for result, name in zip(results, run_names, strict=True)
         for each in result.each
     ]
+    names = abridged(names)
     first, *rest = models_exhibits(models, names)
     if any(map(caution, models)):
         verdict = (

@@ -55,5 +55,5 @@ def gallery(
 
 
 def _wrapping(caption: str) -> str:
-    """Names of classes and files are often words joined by underscores."""
-    return html.escape(caption).replace("\n", "<br>").replace("_", "_<wbr>")
+    """Names of classes and files are often words joined by underscores and slashes."""
+    return html.escape(caption).replace("\n", "<br>").replace("_", "_<wbr>").replace("/", "/<wbr>")

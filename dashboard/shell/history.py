@@ -10,6 +10,7 @@ from dashboard.shared.names import run_names
 from dashboard.shared.session import job_queue, workspace
 from dashboard.shared.widgets.text import plain, problem, showing_errors
 from dashboard.shared.widgets.uploads import delete_button, upload_titles
+from dashboard.shared.wording import abridged
 from dashboard.shell.results import report_button
 from dashboard.shell.topic_page import open_runs
 from dashboard.shell.topics import topic_of
@@ -19,13 +20,13 @@ def run_table(runs: list[Run]) -> list[Run]:
     names = run_names(runs)
     rows = [
         {
-            "Name": names[run],
+            "Name": name,
             "Question": topic_of(run.command).title,
             "State": "sample" if run.is_sample else run.status().state,
             "Started": f"{run.created:%Y-%m-%d %H:%M}",
             "Run": run.id,
         }
-        for run in runs
+        for run, name in zip(runs, abridged([names[run] for run in runs]), strict=True)
     ]
     # Ticks are row numbers, so they must not outlive the list that they were made in.
     key = f"history.{hash(tuple(runs))}"

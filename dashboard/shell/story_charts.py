@@ -36,8 +36,11 @@ def defences(result: RobustnessResult) -> list[Exhibit]:
 
 
 def anomalies(result: AnomalyResult) -> list[Exhibit]:
-    caption = "The further right, the less a photograph is like the good ones. All beyond the dashed line are flagged."
-    return _captioned(ANOMALY.exhibits(result), ["Under each is the fault that it was given.", caption])
+    captions = (
+        "Each is filed under the fault that it was given. Any outline shows what the detector found strange.",
+        "The further right, the less a photograph is like the good ones. All beyond the dashed line are flagged.",
+    )
+    return _captioned(ANOMALY.exhibits(result), captions)
 
 
 def wrong_labels(result: CheckResult) -> list[Exhibit]:
@@ -68,7 +71,7 @@ def theft(result: OwnershipResult) -> list[Exhibit]:
 def audit(result: AuditResult) -> list[Exhibit]:
     captions = (
         "Each check passes, warns or fails by rules that the evidence shows.",
-        "“Expect” is the range in which the accuracy on other such photographs should lie.",
+        "The likely range is where the accuracy on other such photographs should lie.",
     )
     return _captioned(AUDIT.exhibits(result), captions)
 

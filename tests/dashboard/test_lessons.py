@@ -19,6 +19,7 @@ from core.ownership.blind_walk import MOST_STEPS
 from core.runs.run import SAMPLE_RUNS, Run
 from dashboard.anomaly import lesson as anomaly
 from dashboard.anomaly import lesson_words as anomaly_words
+from dashboard.audit import lesson as audit
 from dashboard.augmentation import lesson_words as augmentation_words
 from dashboard.checks import lesson as checks
 from dashboard.ownership import lesson as ownership
@@ -211,6 +212,15 @@ def test_the_check_is_about_as_right_as_it_expects(planted):
     listed, expected, wrong = numbers_in(checks.outcome(chance, is_wrong))
     assert is_wrong.sum() == planted and wrong <= min(listed, planted)
     assert abs(expected - wrong) <= 3 + 0.15 * listed
+
+
+@settings(max_examples=8)
+@given(st.sampled_from((50, 100, 200, 500)), st.integers(0, 6))
+@example(200, 0)
+def test_the_simulated_model_has_lost_what_the_slider_says(examples, points):
+    changes, closed = audit.trials(examples, points / 100)
+    assert changes.mean() == pytest.approx(-points / 100, abs=4 * (0.06 / examples / len(changes)) ** 0.5)
+    assert (changes[closed] < 0).all() and (points or closed.mean() <= 0.05)
 
 
 def test_the_manual_answers_every_question():

@@ -18,6 +18,7 @@ from dashboard.robustness.input_charts import maxima_figure
 from dashboard.shared.charts import gallery, tick_labels
 from dashboard.shared.names import run_names
 from dashboard.shared.widgets.uploads import upload_titles
+from dashboard.shared.wording import abridged
 from dashboard.shell.report.comparison import differing_settings
 
 
@@ -95,3 +96,10 @@ def test_equal_slopes_are_one_narrow_bar():
     assert (
         min(bars.x) > 0 and np.count_nonzero(bars.y) == 1 and bars.x[np.argmax(bars.y)] == pytest.approx(0.3, rel=0.02)
     )
+
+
+def test_long_names_side_by_side_keep_their_ends_and_stay_apart():
+    names = [f"Yours: efficientnet_plant_village_finetuned_final_really_v{number}.onnx" for number in (2, 3)]
+    assert abridged(names) == ["Yours: efficientnet…al_really_v2.onnx", "Yours: efficientnet…al_really_v3.onnx"]
+    alike_at_both_ends = [f"{'a' * 20}{middle}{'z' * 20}" for middle in "12"]
+    assert abridged(alike_at_both_ends) == alike_at_both_ends

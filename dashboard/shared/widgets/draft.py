@@ -16,6 +16,7 @@ from core.runs.run import Run
 from dashboard.shared.server_paths import key_without_server_paths
 from dashboard.shared.session import workspace
 from dashboard.shared.widgets.runs import submit
+from dashboard.shared.wording import abridged
 
 T = TypeVar("T")
 
@@ -90,7 +91,9 @@ class Draft:
     ) -> tuple[T, ...]:
         def draw(shown: tuple[T, ...], key: str) -> tuple[T, ...]:
             listed = list(dict.fromkeys([*titles, *shown]))
-            return tuple(st.multiselect(label, listed, list(shown), _titled(titles), key, wrap=True, **more))
+            # A chosen value is cut at its end, which is where the names of files most often differ.
+            short = dict(zip(titles, abridged(list(titles.values())), strict=True))
+            return tuple(st.multiselect(label, listed, list(shown), _titled(short), key, wrap=True, **more))
 
         return self._kept(name, tuple(default), draw, titles)
 

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard.shared.charts import Exhibit, Gallery
+from dashboard.shared.remedies import naming_controls
 from dashboard.shared.widgets.text import plain
 
 
@@ -20,7 +21,7 @@ def plot(figure: go.Figure | Gallery, key: str | None = None, **options: Any) ->
 def exhibit(shown: Exhibit, key: str | None = None, **options: Any) -> Any:
     st.subheader(plain(shown.title), anchor=False)
     selection = plot(shown.figure, key, alt=shown.title, **options)
-    st.caption(plain(shown.caption))
+    st.caption(plain(naming_controls(shown.caption)))
     return selection
 
 
