@@ -19,9 +19,7 @@ from core.augmentation.config import AugmentConfig
 from core.augmentation.labels import kinds_of
 from core.augmentation.preparation import read
 from core.augmentation.result import AugmentResult
-from core.augmentation.starting_points import THUMBNAIL_TEACHER
 from core.data.dataset import Dataset
-from core.data.options import DataOptions
 from core.data.together import Input
 from core.runs.spread import Spread
 
@@ -72,9 +70,7 @@ def run(task: str, folder: Path, settings: dict[str, Any], spread: Spread) -> Au
         return compare_augmentations("sample:fashion-mnist", None, config, spread=spread, model="sample:cnn")
     if task == "harden-photos":
         config = AugmentConfig.model_validate({"harden": 2 / 255, "flip": True} | settings)
-        small = DataOptions(image_size=96)
-        flowers, model = folder / "photos/flowers", f"timm/{THUMBNAIL_TEACHER}"
-        return compare_augmentations(flowers, None, config, spread=spread, model=model, data_options=small)
+        return compare_augmentations("sample:flowers", None, config, spread=spread, model="sample:flowers-cnn")
     return compare_augmentations(folder / "photos" / task, None, AugmentConfig(**settings), spread=spread)
 
 
@@ -91,7 +87,8 @@ def main() -> None:
     arguments = parser.parse_args()
     given = {name: getattr(arguments, name) for name in ("arms", "repeats", "harden")}
     settings = {name: value for name, value in given.items() if value is not None}
-    with processor_time():
+    # Heat maps cost more than a head does, and are not reported.
+    with processor_time(), patch("core.augmentation.evidence.predictions", return_value=None):
         for task in arguments.tasks:
             for seed, noise in itertools.product(arguments.seeds, arguments.label_noise):
                 chosen = settings | {"seed": seed, "label_noise": noise}

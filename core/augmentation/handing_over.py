@@ -34,7 +34,10 @@ class HandOver:
 
 
 def hand_over(training: Training, arm: Arm | None, progress: Progress) -> HandOver:
-    """`arm` is the recipe whose first student is taken. Without one, it is the model that the run started from."""
+    """`arm` is the recipe whose first student is taken. Without one, it is the model that the run started from.
+
+    That model is also handed back if training has only made it worse.
+    """
     experiment, config = training.experiment, training.experiment.config
     learner = experiment.learner
     trained: nn.Module = learner.model
@@ -56,6 +59,8 @@ def hand_over(training: Training, arm: Arm | None, progress: Progress) -> HandOv
             changes = changes_under_stress(experiment, before[0], model, progress.part(0.6, 1))
     if before:
         changes = {"clean": measures.change(before[1].argmax(1) == truth, logits.argmax(1) == truth), **changes}
+        if not config.hardens and changes["clean"].after < changes["clean"].before:
+            arm, (model, logits) = None, before
     temperature = fit_temperature(logits, one_hot(truth, experiment.classes))
     exported = Exported(
         arm=arm,

@@ -73,6 +73,8 @@ class Teaching:
     """The weights of a pretrained teacher's head, which can label images that it has not seen."""
     is_pretrained: bool = False
     """Whether `out_of_fold` is from heads on a pretrained encoder."""
+    sees_as_people: bool = False
+    """See `NoiseModel.fit`."""
 
     @cached_property
     def calibrated(self) -> np.ndarray:
@@ -88,7 +90,7 @@ class Teaching:
     @cached_property
     def noise(self) -> NoiseModel:
         out_of_fold, given = self.calibrated[self.training], self.given[self.training]
-        return NoiseModel.fit(out_of_fold, given, sees_as_people=self.is_pretrained)
+        return NoiseModel.fit(out_of_fold, given, sees_as_people=self.sees_as_people)
 
     def belief(self, position: int) -> float:
         """q_y: the teachers' calibrated probability of one image's given label."""

@@ -71,11 +71,11 @@ class FromScratch(Learner):
     def schedule(self, size: int) -> Schedule:
         """Small data gets small batches, and more epochs, so that there are enough steps to learn.
 
-        The numbers were chosen on the validation data that docs/figures.md names, with no sweep on record.
+        Round numbers, with no sweep on record. In a shorter training, a teacher cannot win back its own time.
         """
         batch = 16 if self.segments else min(128, max(16, size // 32))
         return Schedule(
-            epochs=min(40, max(12, round(300 * batch / size))),
+            epochs=min(40, max(20, round(300 * batch / size))),
             batch_size=batch,
             learning_rate=1e-2,
             weight_decay=0.05,
@@ -122,6 +122,12 @@ class OnFrozenEncoder(Learner):
         with borrowed_global_seed(seed):
             top = build_top(self.features[0], self.model.input_shape[0], len(self.model.class_names), self.trunk.dense)
         return top.to(self.model.mean.device)
+
+    def top_of(self, layer: nn.Linear) -> nn.Module:
+        """A head that is just this layer, since a new one's normalisation changes nothing."""
+        top = self.new(0)
+        top.get_submodule("linear").load_state_dict(layer.state_dict())
+        return top.eval()
 
     def schedule(self, size: int) -> Schedule:
         """Chosen on the validation data that docs/figures.md names, from a few round values."""

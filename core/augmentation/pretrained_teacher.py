@@ -1,11 +1,11 @@
 """The pretrained encoder's features of every image, and the teacher that stands on them."""
 
 import math
+from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
 import torch
-from torch import nn
 
 from core.augmentation.experiment import Experiment, weights_of
 from core.augmentation.labels import Teaching
@@ -32,8 +32,14 @@ class PretrainedTeacher(Record):
 
     def teaching(self, experiment: Experiment, encoder_seconds: float) -> Teaching:
         given, seconds = experiment.labels[: experiment.own], self.seconds + encoder_seconds
-        opinions = (self.out_of_fold, self.probabilities)
-        return Teaching(given, *opinions, experiment.training, seconds, head=self.weights, is_pretrained=True)
+        found = _teaching(experiment, given, self.out_of_fold, experiment.training)
+        return replace(found, ensemble=self.probabilities, seconds=seconds, head=self.weights)
+
+
+def _teaching(experiment: Experiment, given: np.ndarray, unseen: np.ndarray, training: np.ndarray) -> Teaching:
+    """The cheap teacher of thumbnails errs too often for its runner-up to be what a person would see."""
+    is_strong = experiment.is_frozen or is_photographs(experiment.shape)
+    return Teaching(given, unseen, unseen, training, is_pretrained=True, sees_as_people=is_strong)
 
 
 @torch.no_grad()
@@ -64,23 +70,15 @@ def fit_pretrained_teacher(experiment: Experiment, seed: int, progress: Progress
     features, given = experiment.features[training], experiment.labels[training]
     groups = None if experiment.groups is None else experiment.groups[training]
     unseen = out_of_fold(features, given, experiment.classes, groups, seed)
-    corrected = Teaching(given, unseen, unseen, np.arange(len(given)), is_pretrained=True).corrected
+    corrected = _teaching(experiment, given, unseen, np.arange(len(given))).corrected
     head = fit_linear_head(features, corrected)
     with torch.no_grad():
         probabilities = head(torch.tensor(experiment.features[: experiment.own])).softmax(1).numpy()
     everyone = probabilities.copy()
     everyone[training] = unseen
     return PretrainedTeacher(
-        weights=weights_of(_as_top(experiment, head)),
+        weights=weights_of(experiment.pretrained.top_of(head)),
         out_of_fold=everyone,
         probabilities=probabilities,
         seconds=perf_counter() - start,
     )
-
-
-def _as_top(experiment: Experiment, head: nn.Linear) -> nn.Module:
-    """A new top's normalisation changes nothing."""
-    assert experiment.pretrained
-    top = experiment.pretrained.new(0)
-    top.get_submodule("linear").load_state_dict(head.state_dict())
-    return top

@@ -57,7 +57,7 @@ class Exported(Record):
     """The very model that is written to the run's files."""
 
     arm: Arm | None
-    """None for a model that was only hardened."""
+    """None for a model that was only hardened, or that is handed back because training made it worse."""
     scores: dict[Measure, float]
     temperature: float | None = None
     """What its logits were divided by."""

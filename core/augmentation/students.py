@@ -40,7 +40,9 @@ def train_student(experiment: Experiment, trial: Trial, progress: Progress) -> S
     drawing = student_seconds(experiment, trial.arm, 0) / student_seconds(experiment, trial.arm, trial.epochs)
     fit = Fit(experiment, trial.seed, trial.epochs, progress.part(drawing, 1), title)
     if uses_views(experiment, trial.arm):
-        trained, losses = fit.on_examples(_examples(experiment, trial, progress.part(0, drawing)))
+        is_linear = trial.arm == "best" and experiment.is_frozen and not experiment.segments
+        learn = fit.in_closed_form if is_linear else fit.on_examples
+        trained, losses = learn(_examples(experiment, trial, progress.part(0, drawing)))
     else:
         trained, losses = fit.on_images(experiment.training, augment_of(experiment, trial))
     if not np.isfinite(losses[-1]):

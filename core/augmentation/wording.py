@@ -15,26 +15,31 @@ def about_model(experiment: Experiment, exported: Exported, changes: Mapping[Con
     title = experiment.learner.title
     if experiment.config.hardens:
         return _about_hardening(experiment, changes)
-    assert exported.arm
+    if exported.arm is None:
+        return _about_no_gain(experiment, changes["clean"])
     subject = "The model to download"
     if not compared:
-        subject += f", {title} with {IN_A_SENTENCE[exported.arm]},"
+        subject += f", {title} trained with {IN_A_SENTENCE[exported.arm]},"
     if experiment.segments:
         return f"{subject} {_overlap(experiment, exported)}."
-    error = f"{exported.scores['top1_error']:.1f}%"
+    said = f"{subject} gets {exported.scores['top1_error']:.1f}% of test images wrong"
     if not changes:
-        return f"{subject} gets {error} of test images wrong."
-    clean, learner = changes["clean"], experiment.learner
-    assert isinstance(learner, FineTuned)
-    before = "with only a new last layer" if learner.has_new_head else "before"
-    said = f"{subject} gets {error} of test images wrong, against {100 - clean.before:.1f}% {before}"
-    if clean.is_clear and clean.after > clean.before:
         return f"{said}."
-    if learner.has_new_head:
-        return f"{said}, which is no clear gain. Try more --epochs."
-    if clean.is_clear:
-        return f"{said}. Keep your own model: it may have learnt from more images than these, or from the test images."
-    return f"{said}, a change within noise. Training on these images adds little to your model."
+    said += f", against {_before(experiment, changes['clean'])}"
+    return f"{said}." if changes["clean"].is_clear else f"{said}. That is within noise: try more images or --epochs."
+
+
+def _before(experiment: Experiment, clean: Change) -> str:
+    assert isinstance(experiment.learner, FineTuned)
+    return f"{100 - clean.before:.1f}% {'with only a new last layer' if experiment.learner.has_new_head else 'before'}"
+
+
+def _about_no_gain(experiment: Experiment, clean: Change) -> str:
+    return (
+        f"Fine-tuning did not help {experiment.learner.title}: it then gets {100 - clean.after:.1f}% of test images "
+        f"wrong, against {_before(experiment, clean)}. So the model to download is the one without fine-tuning, with "
+        "calibrated probabilities. To gain, it needs more images that it has not learnt from."
+    )
 
 
 def _overlap(experiment: Experiment, exported: Exported) -> str:
@@ -106,7 +111,8 @@ def method_notes(
     if arms:
         fewest, most = (pick(len(arm.losses) for arm in arms.values()) for pick in (min, max))
         times = "once" if experiment.repeats == 1 else f"{experiment.repeats} times"
-        who = f"Each recipe trained {times} for {fewest if fewest == most else f'{fewest} to {most}'} epochs"
+        epochs = f"{fewest} to {most}" if fewest < most else str(most)
+        who = f"Each recipe trained {times} for {epochs} {'epoch' if most == 1 else 'epochs'}"
     wrong = f", {config.label_noise:.0%} of them mislabelled on purpose," if config.label_noise else ""
     notes.append(
         f"{who} on {len(experiment.training):,} images of {name}{wrong} "

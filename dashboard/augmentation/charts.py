@@ -107,7 +107,7 @@ def losses_exhibit(result: AugmentResult) -> Exhibit:
             x0=1,
             y=found.losses,
             name=ARM_TITLES[arm],
-            mode="lines",
+            mode="lines" if len(found.losses) > 1 else "markers",
             line_dash="solid" if index < len(PALETTE) else "dot",
         )
         for index, (arm, found) in enumerate(result.arms.items())

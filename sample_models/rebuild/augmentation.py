@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from core.augmentation.config import AugmentConfig
+from core.augmentation.config import USUAL_ARMS, AugmentConfig
 from core.augmentation.request import AugmentRequest
 from core.base.files import SAMPLES
 from core.data.images.levels import as_bytes
@@ -12,18 +12,22 @@ from core.data.images.levels import as_bytes
 SIDE, PARTS, EXPOSURES = 48, 120, 2
 MASK_NAMES = ("sound", "scratch", "pit")
 
-# The teachers are copies of the student, so that repeating a demo downloads nothing.
+# The teachers are copies of the student, so that the samples hold no pretrained weights.
 DEMOS = {
     "augment": AugmentRequest(
         data="sample:fashion-mnist",
-        limit=2000,
+        limit=3000,
         config=AugmentConfig(
-            arms=("none", "cutmix", "paper", "best"), epochs=8, teacher="same-network", label_noise=0.2
+            arms=(*USUAL_ARMS, "cutmix-long"),
+            equal="steps",
+            teacher="same-network",
+            generated_share=0.125,
+            label_noise=0.2,
         ),
     ),
     "augment-parts": AugmentRequest(
         data="sample:augmentation/synthetic-parts",
-        config=AugmentConfig(equal="steps", sweep=(0.125, 0.25, 0.5), flip=True),
+        config=AugmentConfig(equal="steps", generated_share=0.125, sweep=(0.125, 0.25, 0.5), flip=True),
     ),
     "augment-harden": AugmentRequest(
         data="sample:fashion-mnist", from_="sample:cnn", config=AugmentConfig(harden=8 / 255)

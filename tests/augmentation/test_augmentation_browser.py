@@ -49,6 +49,12 @@ def test_the_other_tabs_and_the_segmentation_sample_draw(visitor):
     expect(visitor.page.locator(".st-key-predictions img")).to_have_count(18)
 
 
+def test_the_hardening_sample_shows_before_and_after(visitor):
+    visitor.open("augmentation?run=sample:augment-harden")
+    assert "under attack at 8/255" in visitor.finding
+    expect(visitor.page.get_by_role("heading", name="Before and after")).to_be_visible()
+
+
 def test_the_lesson_fills_in_its_formulas(visitor):
     visitor.open("lessons?lesson=Augmentation")
     slide(visitor, "Teacher's weight")

@@ -97,6 +97,17 @@ def test_a_users_model_comes_back_improved_in_its_own_architecture(kind, tmp_pat
         assert own(test.tensor()).softmax(1).detach().numpy() == pytest.approx(chances, abs=1e-3)
 
 
+def test_a_model_that_training_makes_worse_is_handed_back_as_it_was(tmp_path):
+    good = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(3, 3, bias=False))
+    good[2].weight.data = torch.eye(3)
+    misleading, test = replace(tinted(), y=np.maximum(tinted().y, 1)), tinted(30, seed=1)
+    options = ModelOptions(mean=(0.0,), std=(1.0,), classes=NAMES)
+    config = AugmentConfig(arms=("none",), epochs=10)
+    result = compare_augmentations(misleading, test, config, model=good, model_options=options, output=tmp_path)
+    assert result.before_after["clean"].after < 70 and "Fine-tuning did not help" in result.finding
+    assert np.array_equal(answers(tmp_path, test).argmax(1), test.y) and result.exported.scores["top1_error"] == 0
+
+
 def test_a_model_of_other_classes_gets_a_new_last_layer(tmp_path):
     config = AugmentConfig(arms=("none",), epochs=2)
     result = compare_augmentations(tinted(), config=config, model=network(7), output=tmp_path)
