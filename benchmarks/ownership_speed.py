@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -41,7 +42,8 @@ def measure(title: str, home: Path, *words: object) -> dict[str, object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--flowers", type=Path, help="A folder of class folders. Adds a first verdict on its halves.")
-    flowers = parser.parse_args().flowers
+    parser.add_argument("--only", default="", help="A regular expression for the titles of the runs.")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         home, train = Path(scratch), full_fashion()[0]
         for side, part in (("private", slice(0, None, 2)), ("public", slice(1, None, 2))):
@@ -58,10 +60,10 @@ def main() -> None:
             "Six suspects by MinGD": (*paper, "mingd"),
             "First verdict, 30,000 + 30,000 images": (one, *large),
         }
-        if flowers:
-            save_split(str(flowers), DataOptions(), SplitConfig(), home)
+        if arguments.flowers:
+            save_split(str(arguments.flowers), DataOptions(), SplitConfig(), home)
             runs["First verdict, photographs"] = ("sample:flowers-cnn", "--private", home / SPLIT_NAME)
-        print_table([measure(title, home, *words) for title, words in runs.items()])
+        print_table([measure(title, home, *words) for title, words in runs.items() if re.search(arguments.only, title)])
 
 
 if __name__ == "__main__":

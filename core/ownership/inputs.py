@@ -64,11 +64,12 @@ def find_seal(seal: SealSource, private: Source) -> Seal | None:
         return Seal.parse(require_split(seal).seal) if path.is_dir() or path.suffix == ".zip" else Seal.read(path)
     if not isinstance(private, str | Path):
         return None
+    is_sample = str(private).startswith(SAMPLE_PREFIX)
     # A named set, such as mnist, is no file.
-    if not (str(private).startswith(SAMPLE_PREFIX) or Path(private).expanduser().exists()):
+    if not (is_sample or Path(private).expanduser().exists()):
         return None
     beside = locate(private).absolute().parent / SEAL_NAME
-    return Seal.read(locate(beside)) if beside.is_file() else None
+    return Seal.read(beside if is_sample else locate(beside)) if beside.is_file() else None
 
 
 def read_sets(inputs: list[Input], seal: Seal | None) -> tuple[list[Dataset], SealStatus]:

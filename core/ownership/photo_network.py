@@ -12,7 +12,6 @@ from torch.nn import functional
 
 from core.base.progress import Progress
 from core.models.preprocessing import IMAGENET
-from core.models.pretrained.download import find_pretrained, load_pretrained
 from core.models.pretrained.names import EncoderUnavailable, is_photographs
 from core.training.loop import Schedule
 
@@ -58,6 +57,9 @@ class Trunk(nn.Module):
 class PhotoNetwork:
     def __init__(self, progress: Progress) -> None:
         """Raises EncoderUnavailable if the weights would have to be downloaded, and cannot be."""
+        # timm takes seconds to import, and tables and thumbnails do without it.
+        from core.models.pretrained.download import find_pretrained, load_pretrained
+
         self._whole = load_pretrained(NETWORK, progress)
         find_pretrained(SECOND_NETWORK, progress)
 

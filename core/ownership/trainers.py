@@ -11,7 +11,6 @@ from torch import Tensor
 from core.base.devices import choose_device
 from core.base.progress import Progress
 from core.base.settings import Device
-from core.models.pretrained.encoder import Encoder
 from core.ownership import photo_network
 from core.ownership.learners import designs, fit, margins, schedule_for, untrained, without_curves
 from core.ownership.photo_network import PhotoNetwork
@@ -117,6 +116,8 @@ class FineTuner:
 
     def second_opinions(self, progress: Progress) -> np.ndarray:
         """On the tuning split of the flowers, this took a sixth off the noise in the scores of ResNet copies."""
+        from core.models.pretrained.encoder import Encoder
+
         encoder = Encoder.load(photo_network.SECOND_NETWORK, choose_device(self.device), progress)
         features = encoder.describe(self.data.x, photo_network.SIDE, progress)
         shares = torch.from_numpy(out_of_fold(features, self.labels.numpy(), self.classes))

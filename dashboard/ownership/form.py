@@ -133,8 +133,9 @@ def split_form(form: Form) -> None:
 
 
 def _pick_victim(form: Form, private: str) -> None:
-    source, _ = pick_model(form, "victim", default=f"{_SAMPLE}victim", label="Your own model", role="model")
-    if source.startswith(_SAMPLE) and not private.startswith(_SAMPLE):
+    default = f"{_SAMPLE}victim" if private.startswith(_SAMPLE) else ""
+    source, _ = pick_model(form, "victim", default=default, label="Your own model", role="model")
+    if source.startswith(_SAMPLE) and not default:
         form.refuse("victim", "This sample was not trained on your private data. Upload or choose the model that was.")
 
 

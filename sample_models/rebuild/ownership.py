@@ -11,7 +11,7 @@ from core.data.options import DataOptions
 from core.ownership.config import NO_SEAL, LabConfig, OwnershipConfig, SplitConfig
 from core.ownership.exports import split_into_files
 from core.ownership.lab import run_theft_lab
-from core.ownership.request import OwnershipRequest, Sets
+from core.ownership.request import ForecastRequest, OwnershipRequest, Sets
 from core.ownership.result import LabResult
 from core.ownership.thefts import THEFTS
 from core.runs.request import Request
@@ -32,6 +32,7 @@ DEMOS: dict[str, Request] = {
     "ownership-six-thefts": OwnershipRequest(
         suspects=_STOLEN + _HONEST, sets=_SETS, victim="sample:ownership/victim", config=OwnershipConfig(compare=True)
     ),
+    "ownership-forecast": ForecastRequest(sets=_SETS, victim="sample:ownership/victim"),
     "ownership-unfair": OwnershipRequest(
         suspects=_HONEST[:1], sets=Sets(private=_SETS.private, public="sample:ownership/public-blurred", seal=NO_SEAL)
     ),

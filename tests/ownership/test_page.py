@@ -58,7 +58,7 @@ def test_a_split_is_a_saved_run_whose_zip_stands_for_both_sets(visitor, private,
     shutil.copy(visitor.download("split.zip"), tmp_path / "split.zip")
     assert sorted(zipfile.ZipFile(tmp_path / "split.zip").namelist()) == ["private.csv", "public.csv", "seal.json"]
     visitor.open("ownership?new=1").toggle("Could we prove it?").upload("Upload private data", tmp_path / "split.zip")
-    reads(visitor, "This sample was not trained on your private data")
+    reads(visitor, "To run, first correct “Your own model”")
     visitor.toggle("I have trained my model").run()
     assert "kinds of copy" in visitor.finding and "matches a seal" in visitor.text
 

@@ -39,18 +39,24 @@ def pick_model(
     label: str = "Model",
     role: sources.Role | None = None,
 ) -> tuple[str, ModelOptions]:
-    """The model that the request calls `name`, and its options. With `data`, the card shows how it does on them."""
+    """The model that the request calls `name`, and its options. With `data`, the card shows how it does on them.
+
+    default: "" makes the visitor choose, where no sample would do.
+    """
     place = st.container(gap="xsmall")
     if arrived := _upload(form, "Upload a model", name):
         form.draft.replace(name, arrived[0])
     opened, usual = sources.opened_sources(form, name), sources.usual(form, name, role)
-    choices = sources.also_listing(_choices({}), [*opened, usual])
+    choices = sources.also_listing(_choices({} if default else {"": "None chosen"}), [*opened, usual])
     start = next(iter(opened), usual if usual in choices or _may_fetch(usual) else default)
     with place:
         source = form.draft.select(name, label, choices, start, help=_CHOICE_HELP, accept_new_options=True)
         form.leave_room(name, label)
     _require_offered([source], choices)
     form.give(**{name: source})
+    if not source:
+        form.refuse(name, "Upload or choose a model.")
+        return source, AS_SAVED
     sources.note_choice(form, role, source, changed=source != start)
     return source, _details(form, name, [source], [name], choices, data, open_card=bool(arrived))
 
