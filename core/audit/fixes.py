@@ -41,7 +41,7 @@ def train_anew(subject: Subject, config: AuditConfig, folder: Path, progress: Pr
         source = _corrected(subject, config, folder, progress.part(0, 0.15, "Correcting the labels"))
         notes.append(
             f"Both models were tested on the labels in {INDEX_FILE}, which nobody has reviewed. "
-            "They come from the network that also taught the new model, which may favour it."
+            "The new model learnt from corrections made in the same way, which may favour it."
         )
     training, held_out = _divided(subject, source, config.seed)
     if len(subject.parts) == 1:

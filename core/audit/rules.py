@@ -30,7 +30,7 @@ class Measure(NamedTuple):
     is_share: bool = True
 
     def shown(self, value: float) -> str:
-        return f"{100 * value:.3g}%" if self.is_share else f"{value:.3g}"
+        return f"{round(100 * value, 2):.3g}%" if self.is_share else f"{value:.3g}"
 
 
 MEASURES = {

@@ -1,7 +1,9 @@
 from pathlib import Path
+from statistics import median
 
 import pytest
 
+from core.robustness.wording.findings import finding_of
 from core.runs.run import SAMPLE_RUNS, Run
 from dashboard.robustness.charts import compared, exhibits
 
@@ -29,3 +31,10 @@ def test_an_earlier_run_claims_no_proof_and_no_ranking():
     assert "Run it again" in shown[0].caption
     assert not any("Proved" in (trace.name or "") for each in shown for trace in getattr(each.figure, "data", ()))
     assert "too weak to rank" in compared([result, result], ["one", "other"])[0].caption
+
+
+def test_a_lower_bound_says_how_little_may_do_and_gives_no_comfort():
+    result = Run(SAMPLE_RUNS / "robustness").result()
+    estimate, proof = (255 * median(getattr(item, name) for item in result.counted) for name in ("score", "certified"))
+    expected = f"as little as {estimate:.2g} (CLEVER's estimate), but provably no less than {int(10 * proof) / 10}."
+    assert expected in finding_of(result)

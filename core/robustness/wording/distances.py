@@ -142,7 +142,7 @@ def better_attack(result: RobustnessResult, items: Sequence[InputScore]) -> str:
     if proved and unit.number(proved) == unit.number(found) and not named:
         return "it is proved that no attack can do with much less"
     floor = f"provably no less than {unit.number(proved, down=True)}"
-    if estimate > proved and unit.number(estimate) != unit.number(found):
+    if estimate > proved and unit.number(estimate) not in (unit.number(found), unit.number(proved, down=True)):
         size = f"{unit.number(estimate)}{named}"
         size = f"{size} or less" if 4 * tally["refuted"] >= len(items) else f"as little as {size}"
         less = f"a better attack might need {size} (CLEVER's estimate)"
