@@ -16,7 +16,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
@@ -181,13 +181,27 @@ def cleanvision(folder: Path) -> dict[str, set[str]]:
 
 def speed(data: Path, seeds: int) -> None:
     """The whole command, with an empty cache and then again. The network is downloaded already."""
-    command = [sys.executable, "-m", "dashboard.cli.main", "check", str(data / "photos/flowers"), "--json"]
-    with tempfile.TemporaryDirectory() as home:
-        for turn in range(1 + seeds):
-            start = perf_counter()
-            printed = json.loads(subprocess.check_output(command, env=os.environ | {"NETASSAY_HOME": home}))
-            print("Again" if turn else "First", f"{perf_counter() - start:.1f} s", printed["seconds"], flush=True)
-    print(printed["finding"])
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        plant(sorted(data.glob("photos/flowers/*/*"))[::10], [], folder / "few", 0, 0)
+        sources = {"150 photographs": folder / "few", "1,500 photographs": data / "photos/flowers"}
+        for count in 5000, 50_000:
+            x, y = make_classification(count, 20, n_informative=8, n_classes=3, random_state=0)
+            np.savez(folder / f"{count}.npz", x=x, y=y)
+            sources[f"{count:,} rows of 20 columns"] = folder / f"{count}.npz"
+        for name, source in sources.items():
+            command = [sys.executable, "-m", "dashboard.cli.main", "check", str(source), "--json"]
+            environment, times = os.environ | {"NETASSAY_HOME": str(folder / name)}, []
+            for _ in range(1 + seeds if source.is_dir() else 1):
+                start = perf_counter()
+                printed = json.loads(subprocess.check_output(command, env=environment, stderr=subprocess.DEVNULL))
+                times.append((perf_counter() - start, sum(printed["seconds"].values())))
+            again = np.median(times[1:], 0)[0] if times[1:] else ""
+            rows.append(
+                {"Data": name, "Command (s)": times[0][0], "In check_data (s)": times[0][1], "Again (s)": again}
+            )
+    print_table(rows)
 
 
 if __name__ == "__main__":
