@@ -33,6 +33,8 @@ from core.data.text import decode
 INDEX_FILE = "corrected-index.csv"
 ENDINGS = (".csv", ".tsv")
 _MARK = "netassay-index"
+_MARK_AS_RETYPED = re.compile(r"netassay[\W_]?index[\W_]?\{", re.IGNORECASE)
+"""An index whose headings were restyled must not pass for a table of data."""
 _HEADINGS = ("name", "class", "part")
 _HEAD_BYTES = 4096
 
@@ -105,15 +107,15 @@ def is_index(file: Entry) -> bool:
     if file.suffix not in ENDINGS:
         return False
     with limits.reading(file.name, "a table"), file.open() as stream:
-        return f"{_MARK} {{".encode() in stream.read(_HEAD_BYTES).replace(b"\0", b"")
+        return bool(_MARK_AS_RETYPED.search(stream.read(_HEAD_BYTES).replace(b"\0", b"").decode("latin-1")))
 
 
 def read_index(file: Entry, encoding: str | None) -> CorrectedIndex:
     with limits.reading(file.name, "a corrected index"):
         lines = io.StringIO(decode(file, encoding), newline="").readlines()
         table = ([cell.strip() for cell in cells] for cells in split_lines(lines, find_separator(lines[:HEAD_ROWS])))
-        header = next(cells for cells in table if any(cell.startswith(_MARK) for cell in cells))
-        origin = _origin(file.name, next(cell for cell in header if cell.startswith(_MARK)))
+        header = next(cells for cells in table if any(map(_MARK_AS_RETYPED.match, cells)))
+        origin = _origin(file.name, next(filter(_MARK_AS_RETYPED.match, header)))
         headings = [cell.lower() for cell in header]
         if absent := [heading for heading in _HEADINGS if heading not in headings]:
             raise InputError(f"{file.name} has no column headed {absent[0]}. Put that heading back.")
@@ -152,7 +154,7 @@ def _may_follow(index: Path, place: Path) -> bool:
 
 def _origin(name: str, heading: str) -> Origin:
     try:
-        origin = Origin.model_validate_json(heading.removeprefix(_MARK))
+        origin = Origin.model_validate_json(heading[heading.index("{") :])
     except ValidationError as error:
         raise InputError(f"The last heading of {name}, which says where its data lies, is damaged.") from error
     require_known_format("index", origin.format, name)

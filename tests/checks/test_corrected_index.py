@@ -129,6 +129,7 @@ def test_a_visitors_index_leads_only_to_that_visitors_uploads(tidy, home):
     [
         (b"name,", b"file,", "no column headed name"),
         (b",val,", b",spare,", "Write train, val or test"),
+        (b'netassay-index {""source', b'NETASSAY INDEX {""SOURCE', "is damaged"),
         (b"source", b"sauce", "is damaged"),
         (b'{""', b'{""format"":9,""', "newer netassay"),
         (b"val/red things/green.png", b"val/red things/0.png", "again, with another class"),
