@@ -71,7 +71,10 @@ def write_queries(pool: Pool, asked: np.ndarray, path: Path) -> None:
 
 def read_answers(source: str | Path, pool: Pool) -> Answers:
     """A table with the column `id`, and either `label` or a column of probabilities for each class."""
-    table = load_table(source, DataOptions(header_row=1))
+    table = load_table(source)
+    if "id" not in (name_key(column.name) for column in table.columns):
+        # Headings such as 0, 1, 2 pass for a row of numbers.
+        table = load_table(source, DataOptions(header_row=1))
     cells = table.rows().astype("string").fillna("").apply(lambda column: column.str.strip())
     filled = [heading for heading in cells.columns if (cells[heading] != "").any()]
     headings = {name_key(heading): heading for heading in filled}

@@ -73,10 +73,14 @@ def test_imported_answers_give_the_verdict_of_direct_queries(infer, queries, riv
     (100 * shares).set_axis(["p_0", "p_1", "p_2"], axis=1).to_csv(tmp_path / "percent.csv", sep=";", decimal=",")
     shares.idxmax(axis=1).str.upper().rename("Prediction").to_csv(tmp_path / "names.csv", encoding="utf-16")
     numbers.to_excel(tmp_path / "numbers.xlsx")
-    files = [tmp_path / name for name in ("named.csv", "percent.csv", "names.csv", "numbers.xlsx")]
+    shares.set_axis([0, 1, 2], axis=1).to_csv(tmp_path / "bare.csv")
+    (tmp_path / "titled.csv").write_text(f"Answers of 3 May\n\n{numbers.to_csv()}")
+    files = [
+        tmp_path / name for name in ("bare.csv", "titled.csv", "named.csv", "percent.csv", "names.csv", "numbers.xlsx")
+    ]
     result = infer([rival, lambda x: rival(x).argmax(1), *files])
     direct, labelled, *imported = (one.evidence["calibrated"].raw_p_value for one in result.suspects)
-    assert imported == pytest.approx([direct, direct, labelled, labelled], rel=0.02)
+    assert imported == pytest.approx([direct, labelled, direct, direct, labelled, labelled], rel=0.02)
     assert {one.queries for one in result.suspects} == {len(queries)}
 
 
