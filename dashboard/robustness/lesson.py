@@ -59,7 +59,9 @@ def _photograph() -> None:
     examples, names = toy_photograph.examples(), toy_photograph.model().class_names
     left, right = st.columns(2, gap="medium")
     first = next(iter(examples))
-    chosen = left.segmented_control("Photograph", [*examples, _OWN], default=first, required=True, **kept("photograph"))
+    chosen = left.segmented_control(
+        "Photograph", [*examples, _OWN], default=first, required=True, wrap=True, **kept("photograph")
+    )
     levels = right.slider("Size of the change, in levels", 0, 16, 2, **kept("levels", "Level", "Adversarial example"))
     image, credit = examples.get(chosen, (None, ""))
     if image is None and (image := _own_photograph()) is None:

@@ -81,7 +81,7 @@ def _forget(number: int) -> None:
 def _answer(step: Step, result: Result) -> None:
     finding(step.answer(result))
     shown = step.exhibits(result)
-    for each, column in zip(shown, st.columns(len(shown), gap="medium"), strict=True):
+    for each, column in zip(shown, st.columns(step.widths or len(shown), gap="medium"), strict=False):
         with column:
             exhibit(_fitted(each))
 

@@ -20,6 +20,8 @@ class Step:
     sample: str
     answer: Callable[[Any], str]
     exhibits: Callable[[Any], list[Exhibit]]
+    widths: tuple[int, ...] = ()
+    """Of its charts, if they differ."""
 
     @property
     def run_id(self) -> str:
@@ -82,6 +84,7 @@ STEPS = (
         "audit",
         attrgetter("finding"),
         charts.audit,
+        widths=(2, 3),
     ),
 )
 

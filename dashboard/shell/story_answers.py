@@ -12,6 +12,8 @@ from core.robustness.wording.distances import typical_input
 from core.robustness.wording.units import DistanceUnit, is_faint_change, percent
 from dashboard.shared.flowers import credits
 
+_OFFLINE = " The pretrained network, which finds more, could not be downloaded."
+
 
 def smallest_change(result: RobustnessResult) -> str:
     item, names = typical_input(result), result.class_names
@@ -49,7 +51,7 @@ def anomalies(result: AnomalyResult) -> str:
     alarms, caught = np.bincount(result.labels[result.flagged], minlength=2)
     return (
         f"The detector flags {caught} of the {faulty} flowers with a fault painted on, and {alarms} of the {good} good "
-        "ones by mistake. A person need look only at those."
+        f"ones by mistake.{_OFFLINE if result.lacks_encoder else ''}"
     )
 
 
@@ -59,6 +61,7 @@ def wrong_labels(result: CheckResult) -> str:
     return (
         f"Of {len(moved)} photographs, the check lists {listed.sum()} for a second look. They include "
         f"{(listed & moved).sum()} of the {moved.sum()} that were put in a wrong folder on purpose."
+        f"{_OFFLINE if result.features == 'plain' else ''}"
     )
 
 

@@ -30,7 +30,7 @@ def smallest_change(result: RobustnessResult) -> list[Exhibit]:
 def defences(result: RobustnessResult) -> list[Exhibit]:
     caption = (
         "Each line is one model. Further right the attacker may change more, so a line that stays high is a model "
-        "that holds. The whiskers show how far other photographs might move each point."
+        "that holds. Lines can lie on each other. Whiskers show how far other photographs might move each point."
     )
     return _captioned(ROBUSTNESS.exhibits(result), [caption])
 
