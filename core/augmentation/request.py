@@ -1,6 +1,6 @@
 """`netassay augment`."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field
 
@@ -36,6 +36,13 @@ class AugmentRequest(Request):
     model_options: ModelOptions = ModelOptions()
     data_options: DataOptions = DataOptions()
     test_options: Annotated[SourceOptions, Prefix("test")] = SourceOptions()
+
+    @classmethod
+    def from_stored(cls, fields: dict, version: int) -> Self:
+        """Before format 3, every comparison was at equal steps, with teachers like the student."""
+        if version < 3:
+            fields = fields | {"config": {"equal": "steps", "teacher": "same-network"} | fields.get("config", {})}
+        return cls.model_validate(fields)
 
     def run(self, job: Job) -> AugmentResult:
         from core.augmentation.api import compare_augmentations

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from core.base.progress import Progress
 from core.base.result import Result
@@ -27,6 +27,11 @@ class Request(Settings):
 
     command: ClassVar[str]
     result_type: ClassVar[type[Result]]
+
+    @classmethod
+    def from_stored(cls, fields: dict, version: int) -> Self:
+        """As a run of this format meant it."""
+        return cls.model_validate(fields)
 
     def run(self, job: Job) -> Result:
         """Load the inputs and call the method."""

@@ -133,7 +133,7 @@ class Run:
         return saved.stat().st_mtime_ns if saved.exists() else 0
 
     def request(self) -> Request:
-        return request_type(self.command).model_validate(self._stored["request"])
+        return request_type(self.command).from_stored(self._stored["request"], self._stored["format"])
 
     def result(self) -> Result:
         if (status := self.status()).state != "done":
