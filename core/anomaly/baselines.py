@@ -110,7 +110,8 @@ def compare(
 def _features(fold: Fold, items: Items, rows: np.ndarray) -> np.ndarray:
     """A table's features with gaps at the mean; a photograph's mean patch; or pixels, at most 32 a side."""
     if fold.detector.features and isinstance(items, Dataset):
-        return np.array([grid.astype(np.float32).mean((0, 1)) for grid in fold.detector.features.grids(items, rows)])
+        grids = fold.detector.features.grids(items, rows)
+        return np.array([grid.astype(np.float32).mean((0, 1)).ravel() for grid in grids])
     x = inputs_of(items, rows, fold.detector.encoding)
     if x.ndim == 4:
         size = (min(x.shape[2], 32), min(x.shape[3], 32))

@@ -21,7 +21,7 @@ Size = Annotated[int, Field(ge=1, le=MOST_FEATURES)]
 
 class Hyperparameters(Settings):
     shape: tuple[Size, ...] = Field(min_length=1, max_length=3)
-    """Of one input: (D,) or (C, H, W)."""
+    """Of one input: (D,), (C, H, W), or (layers, D) for a patch."""
     paper: bool
     """The paper's layers and addressing: no shortcuts, random slots, a softmax of raw cosines."""
     patches: bool = False
@@ -100,8 +100,8 @@ def _patches(shape: tuple[int, ...], count: int) -> Hyperparameters:
         shape=shape,
         paper=False,
         patches=True,
-        widths=(32, shape[0]),
-        slots=max(1, min(3072, count // 3)),
+        widths=(32, shape[1]),
+        slots=max(1, min(2048, count // 3)),
         temperature=0.05,
         steps=40,
         batch_size=256,

@@ -44,18 +44,20 @@ class Memory(nn.Module):
 
 
 class LargeMemory(Memory):
-    """For one member with thousands of slots. Only the nearest few are weighed, since shrinkage would drop the rest."""
+    """For thousands of slots. Only the nearest few are weighed, since shrinkage would drop the rest."""
 
     def forward(self, codes: Tensor) -> tuple[Tensor, Tensor]:
-        """The weights (1, B, 8) are those of each code's own nearest slots."""
-        directions = self._direction(self.slots[0])
-        wanted = self._direction(codes[0])
+        """The weights (K, B, 8) are those of each code's own nearest slots."""
+        blends, weights = zip(*map(self._recall, codes, self.slots), strict=True)
+        return torch.stack(blends), torch.stack(weights)
+
+    def _recall(self, codes: Tensor, slots: Tensor) -> tuple[Tensor, Tensor]:
+        wanted, directions = self._direction(codes), self._direction(slots)
         with torch.no_grad():
             rough = _quick(wanted) @ _quick(directions).T
-            chosen = rough.topk(min(_CANDIDATES, len(directions)), sorted=False).indices
+            chosen = rough.topk(min(_CANDIDATES, len(slots)), sorted=False).indices
         weights = self._weights((functional.embedding(chosen, directions) * wanted[:, None]).sum(-1))
-        blends = functional.embedding_bag(chosen, self.slots[0], per_sample_weights=weights, mode="sum")
-        return blends[None], weights[None]
+        return functional.embedding_bag(chosen, slots, per_sample_weights=weights, mode="sum"), weights
 
 
 def shrink(weights: Tensor, limit: float) -> Tensor:

@@ -1,6 +1,6 @@
 """Encoder → memory → decoder, dense for tables and for the patches of photographs, convolutional for thumbnails.
 
-K members train as one batched model, so tensors begin with a member axis. Images use a single member.
+K members train as one batched model, so tensors begin with a member axis. Thumbnails use a single member.
 """
 
 from itertools import pairwise
@@ -129,23 +129,24 @@ class DenseMemAAE(MemAAE):
 
 
 class PatchMemAAE(MemAAE):
-    """Rebuilds the pretrained features of single patches, wherever in a photograph they lie.
+    """Rebuilds the pretrained features of single patches, wherever in a photograph they lie. Each layer has a member.
 
     Each half starts as the identity, so training starts from "a patch is a blend of the slots most like it". Without
     a memory, a narrow code is the bottleneck instead.
     """
 
     def __init__(self, hyper: Hyperparameters) -> None:
-        super().__init__(hyper, 1, hyper.widths[-1], relative=True)
-        widths = (hyper.shape[0], *hyper.widths)
-        self.encoder, self.decoder = DenseEnsemble(1, widths), DenseEnsemble(1, widths[::-1])
+        layers, features = hyper.shape
+        super().__init__(hyper, layers, hyper.widths[-1], relative=True)
+        widths = (features, *hyper.widths)
+        self.encoder, self.decoder = DenseEnsemble(layers, widths), DenseEnsemble(layers, widths[::-1])
         if self.memory:
             self.encoder.zero_output()
             self.decoder.zero_output()
 
     def present(self, x: Tensor) -> Tensor:
         """Features of unit length, scaled so that their numbers are as large as the prior's."""
-        return x.float()[None] * x.shape[1] ** 0.5
+        return x.transpose(0, 1).contiguous().float() * x.shape[2] ** 0.5
 
     def encode(self, inputs: Tensor) -> Tensor:
         return inputs + self.encoder(inputs) if self.memory else self.encoder(inputs)
@@ -157,7 +158,8 @@ class PatchMemAAE(MemAAE):
     def remember(self, x: Tensor) -> None:
         """A few slots must cover very many patches, so they start at the centres of clusters."""
         if self.memory:
-            self.memory.slots.copy_(cluster_centres(self.present(x)[0], self.hyper.slots))
+            for slots, layer in zip(self.memory.slots, x.split(1, 1), strict=True):
+                slots.copy_(cluster_centres(self.present(layer)[0], self.hyper.slots))
 
 
 class ConvMemAAE(MemAAE):

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 _FEWEST_PIXELS, _MOST_PIXELS = 280**2, 448**2
 """400 to 1,024 of DINOv2's patches. Smaller images are enlarged, so that a patch is not much larger than a defect."""
-_MOST_PATCHES = 120_000
-"""To learn from: some 40 for each slot, and 92 MB."""
+_MOST_PATCHES = 100_000
+"""To learn from: some 50 for each slot, and 154 MB."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class PatchFeatures:
         return cls(source, encoder)
 
     def grids(self, images: Dataset, rows: np.ndarray, progress: Progress = SILENT) -> Iterator[np.ndarray]:
-        """For each image in turn, in its own proportions: (rows, columns, D) float16, of unit length."""
+        """For each image in turn, in its own proportions: (rows, columns, layers, D) float16."""
         sizes = [size_of_area(images.own_size(row), self.source.pixels)[::-1] for row in rows]
         return self.encoder.patches([images.x[row] for row in rows], sizes, progress)
 
@@ -78,11 +78,11 @@ class PatchFeatures:
             pass
 
     def sample(self, images: Dataset, rows: np.ndarray, seed: int) -> np.ndarray:
-        """(n, D): patches drawn evenly from these images, in random order."""
+        """(n, layers, D): patches drawn evenly from these images, in random order."""
         generator, each = np.random.default_rng(seed), _MOST_PATCHES // len(rows)
         drawn = []
         for grid in self.grids(images, rows):
-            patches = grid.reshape(-1, grid.shape[-1])
+            patches = grid.reshape(-1, *grid.shape[2:])
             drawn.append(patches[generator.permutation(len(patches))[:each]])
         return generator.permutation(np.concatenate(drawn))
 

@@ -30,7 +30,7 @@ def with_photographs(
     rows = np.array([item.position for item in explanations], int)
     errors = [found.errors[0].cpu().numpy() for found in detector.inspect(images, rows)]
     worst = [np.unravel_index(grid.argmax(), grid.shape) for grid in errors]
-    queries = [grid[place].copy() for grid, place in zip(detector.features.grids(images, rows), worst, strict=True)]
+    queries = [grid[place].flatten() for grid, place in zip(detector.features.grids(images, rows), worst, strict=True)]
     searched = normal_rows[:: len(normal_rows) // _MOST_SEARCHED + 1]
     likeness, centres = _nearest_patches(detector, np.array(queries), normal, searched)
     shown = []
@@ -53,12 +53,12 @@ def with_photographs(
 def _nearest_patches(
     detector: Detector, queries: np.ndarray, normal: Dataset, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For Q patches and n photographs: the cosine to each one's nearest patch (Q, n), and its centre (Q, n, 2)."""
+    """For Q patches and n photographs: the likeness to each one's nearest patch (Q, n), and its centre (Q, n, 2)."""
     assert detector.features
     likeness, centres = np.empty((len(queries), len(rows))), np.empty((len(queries), len(rows), 2))
     wanted = torch.tensor(queries).float()
     for index, grid in enumerate(detector.features.grids(normal, rows)):
-        cosines, places = (wanted @ torch.tensor(grid).flatten(0, 1).float().T).max(1)
+        cosines, places = (wanted @ torch.tensor(grid).flatten(2).flatten(0, 1).float().T).max(1)
         likeness[:, index] = cosines.numpy()
         centres[:, index] = _centre(np.unravel_index(places.numpy(), grid.shape[:2]), grid.shape[:2])
     return likeness, centres

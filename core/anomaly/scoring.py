@@ -11,7 +11,7 @@ from core.anomaly.networks import ConvMemAAE, DenseMemAAE, MemAAE, Pass
 
 _NEIGHBOURS = 8
 """How many slots fill in a missing cell. A round number, with no recorded tuning."""
-_WORST_SHARE = 0.02
+_WORST_SHARE = 0.015
 """A photograph's score is the mean error of this share of its patches, so that one small defect decides it."""
 
 
@@ -26,7 +26,7 @@ class Inspection(NamedTuple):
 
 
 def inspect(network: MemAAE, x: Tensor, usual: dict[str, Tensor]) -> Inspection:
-    """`usual` is what `measure_usual` found on the training data. A photograph comes alone, as (H, W, D)."""
+    """`usual` is what `measure_usual` found on the training data. A photograph comes alone, as its grid."""
     if isinstance(network, ConvMemAAE):
         return _inspect_images(network, x, usual)
     if not isinstance(network, DenseMemAAE):
@@ -43,7 +43,7 @@ def measure_usual(network: MemAAE, x: Tensor) -> dict[str, Tensor]:
         rebuilt = torch.cat([network(part[None]).rebuilt[0] for part in images.split(network.hyper.batch_size)])
         return usual_errors(images, rebuilt)
     if not isinstance(network, DenseMemAAE):
-        return {"errors": _patch_errors(network, x)[0].mean()[None] + 1e-4}
+        return {"errors": _patch_errors(network, x)[0].mean(1) + 1e-4}
     return {"errors": torch.cat([_row_errors(network, part)[0].mean(2) for part in x.split(128)], 1).mean(1) + 1e-4}
 
 
@@ -79,14 +79,14 @@ def _inspect_images(network: ConvMemAAE, x: Tensor, usual: dict[str, Tensor]) ->
 
 
 def _patch_errors(network: MemAAE, x: Tensor) -> tuple[Tensor, Pass]:
-    """1 − cos(x, x̂) for patches (B, D). A blend of slots is shorter than any patch, so only its direction counts."""
+    """1 − cos(x, x̂) for each member and patch, (K, B). A blend of slots is short, so only its direction counts."""
     inputs = network.present(x)
     done = network(inputs)
-    return (1 - torch.cosine_similarity(inputs, done.rebuilt, -1)[0]).clamp(min=0), done
+    return (1 - torch.cosine_similarity(inputs, done.rebuilt, -1)).clamp(min=0), done
 
 
 def _inspect_patches(network: MemAAE, grid: Tensor, usual: dict[str, Tensor]) -> Inspection:
     errors, done = _patch_errors(network, grid.flatten(0, 1))
-    errors = errors / usual["errors"]
+    errors = (errors / usual["errors"][:, None]).mean(0)
     worst = errors.topk(math.ceil(_WORST_SHARE * len(errors))).values
     return Inspection(worst.mean()[None], errors.view(1, *grid.shape[:2]), done.rebuilt, done)

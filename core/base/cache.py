@@ -16,7 +16,7 @@ from core.base.files import home, write_whole
 
 LIMIT_VARIABLE = "NETASSAY_CACHE_GB"
 _USUAL_LIMIT_GB = 4.0
-"""Room for the patch features of about 10,000 photographs."""
+"""Room for the patch features of about 5,000 photographs."""
 _PRUNE_EVERY = 0.05
 """The share of the limit that a process may write between two looks at the whole cache."""
 

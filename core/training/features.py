@@ -30,8 +30,8 @@ def whole_features(network: Any, x: Tensor) -> Tensor:
     return torch.cat([functional.normalize(part.float(), dim=1) for part in parts], 1)
 
 
-def patch_features(network: Any, x: Tensor, depths: Sequence[float]) -> Tensor:
-    """(B, D, rows, columns): a transformer's patch tokens at these shares of its depth, each of unit length.
+def patch_features(network: Any, x: Tensor, depths: Sequence[float]) -> list[Tensor]:
+    """Maps (B, D, rows, columns): a transformer's patch tokens at these shares of its depth, each of unit length.
 
     A convolutional network gives its last map that has a place for every 16 pixels.
     """
@@ -41,4 +41,4 @@ def patch_features(network: Any, x: Tensor, depths: Sequence[float]) -> Tensor:
     else:
         stages = [max(index for index, stride in enumerate(strides) if index == 0 or stride <= _CONVOLUTIONAL_STRIDE)]
     maps = network.forward_intermediates(x, stages, norm=True, stop_early=True, intermediates_only=True)
-    return torch.cat([functional.normalize(each.float(), dim=1) for each in maps], 1)
+    return [functional.normalize(each.float(), dim=1) for each in maps]

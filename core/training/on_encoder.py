@@ -63,7 +63,9 @@ class Trunk(nn.Module):
         return ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
     def _features(self, x: Tensor) -> Tensor:
-        return patch_features(self.network, x, _DEPTHS) if self.dense else whole_features(self.network, x)
+        if self.dense:
+            return torch.cat(patch_features(self.network, x, _DEPTHS), 1)
+        return whole_features(self.network, x)
 
 
 class Head(nn.Module):

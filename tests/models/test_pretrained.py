@@ -43,7 +43,8 @@ def test_another_size_is_not_taken_from_the_cache(tiny_encoder):
 def test_patches_come_in_order_each_at_its_own_size(tiny_encoder):
     sizes = [(56, 28), (28, 70), (56, 28), (14, 14), (30, 68)]
     grids = list(Encoder.load(tiny_encoder).patches(IMAGES, sizes))
-    assert [grid.shape for grid in grids] == [(4, 2, 32), (2, 5, 32), (4, 2, 32), (1, 1, 32), (2, 5, 32)]
+    assert [grid.shape[:2] for grid in grids] == [(4, 2), (2, 5), (4, 2), (1, 1), (2, 5)]
+    assert grids[0].shape[2:] == (1, 32)
     assert np.linalg.norm(grids[1].astype(float), axis=-1) == pytest.approx(1, abs=1e-2)
 
 

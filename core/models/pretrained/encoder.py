@@ -27,8 +27,8 @@ Size = tuple[int, int]
 _CACHE = "features"
 _PIXELS_A_BATCH = {"cpu": 8 * 224**2, "cuda": 128 * 224**2}
 _LOOKED_UP_TOGETHER = 64
-_PATCH_DEPTH = 0.8
-"""How far up a transformer patches are read. Of DINOv2-S's 12 blocks, the tenth found defects best."""
+_PATCH_DEPTHS = (0.75, 0.9)
+"""How far up a transformer patches are read. DINOv2-S's blocks 9 and 11 together found more defects than any one."""
 
 
 class Encoder:
@@ -69,8 +69,11 @@ class Encoder:
     def patches(
         self, x: Sequence[np.ndarray] | np.ndarray, sizes: Sequence[Size], progress: Progress = SILENT
     ) -> Iterator[np.ndarray]:
-        """For each image in turn, resized to about its own of `sizes`: (rows, columns, D) float16, of unit length."""
-        return self._cached("patches", self._patches, x, sizes, progress)
+        """For each image in turn, resized to about its own of `sizes`: (rows, columns, layers, D) float16.
+
+        A transformer gives two layers, and other networks one. Each D numbers have unit length.
+        """
+        return self._cached(f"patches {_PATCH_DEPTHS}", self._patches, x, sizes, progress)
 
     def prepared(self, x: Tensor, size: Size) -> Tensor:
         """Images (B, C, H, W) in [0, 1] as the network takes them: in colour, near this size, and normalised."""
@@ -88,7 +91,7 @@ class Encoder:
     def _patches(self, x: Tensor) -> Tensor:
         if not hasattr(self.network, "forward_intermediates"):
             raise InputError(f"timm gives no patch features for {self.name}. Try {DEFAULT_ENCODER}.")
-        return patch_features(self.network, x, [_PATCH_DEPTH]).permute(0, 2, 3, 1).half()
+        return torch.stack(patch_features(self.network, x, _PATCH_DEPTHS), 1).permute(0, 3, 4, 1, 2).half()
 
     def _cached(
         self,
