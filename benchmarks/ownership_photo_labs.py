@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import timm
@@ -87,7 +88,7 @@ class PhotoLab:
 
     def _mobilenet(self, data: Dataset, targets: Tensor, epochs: int) -> nn.Module:
         """MobileNetV3-small with all its weights fine-tuned, on shifted and mirrored photographs."""
-        network = timm.create_model("mobilenetv3_small_100.lamb_in1k", pretrained=True, num_classes=self._classes)
+        network: Any = timm.create_model("mobilenetv3_small_100.lamb_in1k", pretrained=True, num_classes=self._classes)
         nn.init.zeros_(network.get_classifier().weight)
         x = _pixels(data)
         return _fit(network, lambda at: _augmented(x[at]), targets, epochs, 5e-4)
@@ -103,7 +104,7 @@ class PhotoLab:
 
     @cached_property
     def _resnet_features(self) -> tuple[nn.Module, Tensor, Tensor]:
-        network = timm.create_model("resnet18.a1_in1k", pretrained=True)
+        network: Any = timm.create_model("resnet18.a1_in1k", pretrained=True)
         trunk = nn.Sequential(*list(network.children())[:7], network.layer4[0])
 
         def compute() -> Answers:

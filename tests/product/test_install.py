@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from dashboard.shell.topics import TOPICS
 from tests.support.browser import Visitor, serving
 from tests.support.command import SMALL_ANALYSES
 
@@ -54,7 +55,8 @@ def test_each_analysis_runs_and_is_reported(installed, tmp_path):
 def test_the_dashboard_opens_with_its_samples(installed, browser, home, tmp_path):
     with serving(home, [installed], cwd=tmp_path) as server:
         visitor = Visitor(browser, server.url).open()
-        expect(visitor.page.locator(".js-plotly-plot")).to_have_count(4)
+        expect(visitor.page.locator(".finding")).to_have_count(len(TOPICS))
+        expect(visitor.page.locator(".js-plotly-plot, .gallery").first).to_be_visible()
         visitor.assert_no_errors()
         visitor.page.context.close()
 
