@@ -105,7 +105,15 @@ def test_every_method_falls_back_in_that_way():
     methods = [each for each in public if isfunction(each) and {"config", "spread"} <= set(signature(each).parameters)]
     wrapper = falling_back_to_cpu(lambda config: None).__code__
     assert methods
-    assert [method.__name__ for method in methods if method.__code__ is not wrapper] == []
+    assert [method.__name__ for method in methods if method.__code__ is not wrapper] == ["check_data"]
+
+
+def test_a_check_falls_back_by_itself_since_it_may_never_import_pytorch(tiny_encoder):
+    images = np.random.default_rng(0).integers(0, 255, (20, 3, 16, 16), np.uint8)
+    with pretend_gpu(too_old=True):
+        result = core.check_data(images, core.CheckConfig(features="pretrained", encoder=tiny_encoder))
+    assert result.device == "CPU"
+    assert any("does not support the card" in note for note in result.notes)
 
 
 def test_a_fault_that_is_not_the_gpus_is_not_tried_again(monkeypatch):
