@@ -18,8 +18,11 @@ from core.models.pretrained.names import DEFAULT_ENCODER
 if TYPE_CHECKING:
     from core.models.pretrained.encoder import Encoder
 
-_FEWEST_PIXELS, _MOST_PIXELS = 280**2, 448**2
-"""400 to 1,024 of DINOv2's patches. Smaller images are enlarged, so that a patch is not much larger than a defect."""
+_SIDES = range(280, 449, 28)
+"""400 to 1,024 of DINOv2's patches. Smaller images are enlarged, so that a patch is not much larger than a defect.
+
+They come in steps, so that a few more photographs do not change the size and leave the cache useless.
+"""
 _MOST_PATCHES = 100_000
 """To learn from: some 50 for each slot, and 154 MB."""
 
@@ -40,7 +43,7 @@ class PatchFeatures:
             pixels = side**2
         else:
             usual = np.median([math.prod(images.own_size(position)) for position in range(len(images))])
-            pixels = int(np.clip(usual, _FEWEST_PIXELS, _MOST_PIXELS))
+            pixels = min(_SIDES, key=lambda side: abs(side - math.sqrt(usual))) ** 2
         # A detector is passed on, and the path to a folder is nobody else's business.
         source = FeatureSource(
             encoder=Path(name).name, is_folder=not encoder.is_published, digest=encoder.digest, pixels=pixels

@@ -5,7 +5,7 @@ import numpy as np
 from core.anomaly.detector import Detector, Items
 from core.anomaly.needs import why_unused
 from core.anomaly.result import AnomalyResult
-from core.anomaly.thresholds import flagged_by_chance, tally
+from core.anomaly.thresholds import Tally, flagged_by_chance, tally
 from core.anomaly.timeline import timeline_column
 from core.data import limits
 from core.data.tables.label_column import as_label
@@ -28,9 +28,10 @@ def _count(result: AnomalyResult) -> str:
     start = f"{count:,} of {limits.count(len(flags), result.unit)} {'looks' if count == 1 else 'look'} abnormal"
     found = None if result.labels is None else tally(flags, result.labels)
     if found and (known := found.caught + found.missed):
+        advice = _after_a_trial(found)
         return (
             f"{start}. They include {found.caught:,} of the {known:,} known anomalies, "
-            f"and {limits.count(found.false_alarms, 'false alarm')}."
+            f"and {limits.count(found.false_alarms, 'false alarm')}. {advice}"
         )
     if not count:
         return f"{start}."
@@ -53,6 +54,12 @@ def _count(result: AnomalyResult) -> str:
             f"{start}. {advice} The rest are no more than chance explains." if clear < count else f"{start}. {advice}"
         )
     return f"{start}, no more than chance explains ({chance}), and none stands out clearly."
+
+
+def _after_a_trial(found: Tally) -> str:
+    if found.missed:
+        return "To catch more, lower the threshold."
+    return "For fewer, raise the threshold." if found.false_alarms else "Use the detector on new data."
 
 
 def _first(result: AnomalyResult, count: int) -> str:

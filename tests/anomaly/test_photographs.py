@@ -13,8 +13,11 @@ from core import AnomalyConfig, AnomalyDetector, AnomalyResult, DataOptions, Inp
 from core.anomaly.image_remarks import remark_on
 from core.anomaly.memory import LargeMemory, Memory, cluster_centres
 from core.anomaly.needs import needs_of
+from core.anomaly.patch_features import PatchFeatures
 from core.anomaly.pixel_auc import pixel_auc
 from core.anomaly.result import Photograph
+from core.base.progress import SILENT
+from core.data.dataset import Dataset
 from core.data.together import Input, read_items
 from dashboard.anomaly.charts import exhibits
 from dashboard.anomaly.photograph_charts import decoded, overlay
@@ -101,6 +104,17 @@ def test_an_unlabelled_heap_of_mixed_sizes_keeps_each_photographs_proportions(qu
     assert result.mixed and result.explanations[0].name == "7.png"
     assert (grids["1.png"], grids["2.png"]) == ((14, 28), (23, 17))
     assert np.array_equal(detect_anomalies(load_data(tmp_path), config=quick).scores, result.scores)
+
+
+def test_a_few_more_photographs_do_not_change_the_size_that_features_are_cached_at(tiny_encoder):
+    def pixels(*sides):
+        names = tuple(map(str, sides))
+        sizes = {str(side): (side, side) for side in sides}
+        images = Dataset(np.zeros((len(sides), 1, 80, 80), np.uint8), names=names, own_sizes=sizes)
+        return PatchFeatures.suited_to(images, tiny_encoder, torch.device("cpu"), SILENT).source.pixels
+
+    assert pixels(300, 310, 320) == pixels(300, 310, 320, 321, 322) == 308**2
+    assert (pixels(100), pixels(4000)) == (280**2, 448**2)
 
 
 def test_one_panorama_does_not_flatten_the_rest(tmp_path):
