@@ -7,7 +7,7 @@ Spot, for images larger than a cell: the worst patch of small detail, against th
 normal images show at that place.
 
 The window, allowances and divisors were chosen on MNIST's digits 2, 5 and 8, Fashion-MNIST and the magnetic tiles
-("Images" in docs/figures.md). No sweep of a single one is on record.
+("Thumbnails" in docs/figures.md). No sweep of a single one is on record.
 """
 
 import torch
