@@ -26,7 +26,7 @@ def read_keras(path: Path, options: ModelOptions, data_shape: Shape | None) -> C
     if not options.trust:
         raise NeedsTrustError(f"{path.name} is a Keras file, which can run any code when it is opened.")
     if importlib.util.find_spec("keras") is None:
-        raise InputError(f"{path.name} is a Keras file. To open it, install Keras: pip install 'netassay[keras]'.")
+        raise InputError(f"{path.name} is a Keras file. To open it, install Keras: pip install keras.")
     content = path.read_bytes()
     with naming_in_errors(path.name):
         network = Compiled(content, functools.partial(_open, ".keras" if content.startswith(b"PK") else ".h5"))
