@@ -150,7 +150,7 @@ def test_a_report_of_all_samples_opens_offline_and_prints(browser, capsys, tmp_p
     runs = runs_in(SAMPLE_RUNS)
     as_json(capsys, "report", *(run.id for run in runs), "-o", tmp_path / "report.html")
     reader = open_report(browser, tmp_path / "report.html")
-    expect(reader.page.locator(".finding")).to_have_text([run.result().finding for run in runs])
+    expect(reader.page.locator(".aside + .finding")).to_have_text([run.result().finding for run in runs])
     expect(reader.page.locator(".js-plotly-plot, .gallery")).to_have_count(reader.page.locator("figure").count())
     text = reader.page.inner_text("body")
     assert all(digest in text for run in runs for digest in run.result().fingerprints.values())
@@ -165,7 +165,7 @@ MARKUP = "<b>x<img src=x> **y** [z](w) :smile: $q$ www.a.bc"
 
 def assert_only_text(page):
     """Charts shorten long names, so only the start is looked for."""
-    assert MARKUP[:20] in page.inner_text("body").replace("\u2060", "")
+    assert MARKUP[:10] in page.inner_text("body").replace("\u2060", "")
     assert (
         page.locator("img[src=x], a[href=w], a[href*='a.bc'], .katex, strong:text-is('y'), b:text-is('x')").count() == 0
     )

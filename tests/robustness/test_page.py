@@ -45,7 +45,8 @@ def test_budgets_typed_on_the_page_give_the_apis_finding_and_pictures(visitor):
     visitor.open("robustness?run=sample:robustness-damage&new=1").toggle("Accuracy at a budget")
     visitor.fill("Inputs to score", 12).fill("Budgets", "8/255").choose("Proof", "never").run()
     config = RobustnessConfig(eps="8/255", proof="never")
-    assert visitor.finding == assess_robustness("sample:cnn", "sample:fashion-mnist", config, limit=12).finding
+    result = assess_robustness("sample:cnn", "sample:fashion-mnist", config, limit=12)
+    assert visitor.finding == naming_controls(result.finding, "robustness")
     assert "index.csv" in zipfile.ZipFile(visitor.download("adversarial-png.zip")).namelist()
 
 

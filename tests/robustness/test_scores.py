@@ -38,7 +38,8 @@ def test_linear_models_get_their_exact_distance(norm, dimension, classes, seed):
     for item, point in zip(assess(model, x, norm=norm, radius=1e4).inputs, x, strict=True):
         exact = exact_distances(model, point, norm)
         assert item.score == pytest.approx(exact.min(), rel=1e-3)
-        assert item.score <= item.attack_distance == pytest.approx(exact.min(), rel=1e-2)
+        # An example must cross the boundary by more than rounding error, which shows for an input that lies on it.
+        assert item.score <= item.attack_distance == pytest.approx(exact.min(), rel=1e-2, abs=2e-4)
         assert item.certified == pytest.approx(exact.min(), rel=2e-2)
         assert item.certified <= exact.min() * (1 + 1e-5)
         assert (item.targets[0].target, item.targets[0].fit, item.flags) == (exact.argmin(), None, [])
