@@ -14,6 +14,8 @@ DOUBTED_PHOTOGRAPHS = 12
 
 
 def slim(run: Run, in_story: bool) -> None:
+    # It serves only to resume, and names paths on the machine that made the run.
+    (run.folder / "inputs.json").unlink(missing_ok=True)
     for file in run.files:
         is_offered_in_forms = file.name == DETECTOR_FILE and not in_story
         if file.stat().st_size > (LARGEST_IN_STORY if in_story else LARGEST_DOWNLOAD) and not is_offered_in_forms:
