@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from core.augmentation.config import ARM_TITLES, USUAL_ARMS, AugmentConfig
+from core.augmentation.config import ARM_TITLES, USUAL_ARMS, Arm, AugmentConfig
 from core.augmentation.needs import needs_of
 from core.augmentation.request import AugmentRequest
 from core.data.needs import TO_CLASSIFY
@@ -36,9 +36,7 @@ def show(form: Form) -> None:
     else:
         wide, narrow = st.columns([3, 1])
         with wide:
-            form.setting("arms", USUAL_ARMS if task == _COMPARE else ("best",), titles=ARM_TITLES, per_task=True)
-            if not form.values["arms"]:
-                form.refuse("arms", "Choose at least 1.")
+            _recipes(form, task)
         with narrow:
             form.setting("limit", **limit)
         each = {"per_task": True}
@@ -58,6 +56,20 @@ def _opened_task(form: Form) -> str | None:
     if not opened.from_:
         return _COMPARE
     return _HARDEN if opened.config.hardens else _IMPROVE
+
+
+def _recipes(form: Form, task: str) -> None:
+    """A command may leave the recipes open. The form shows those that it ran, and never runs none."""
+    left_open: tuple[Arm, ...] = ()
+    opened = form.draft.opened
+    if isinstance(opened, AugmentRequest) and not opened.config.arms and task == _opened_task(form):
+        left_open = opened.config.settled(has_start=task != _COMPARE).arms
+    usual = USUAL_ARMS if task == _COMPARE else ("best",)
+    chosen = form.setting("arms", usual, titles=ARM_TITLES, per_task=True, if_empty=left_open)
+    if not chosen:
+        form.refuse("arms", "Choose at least 1.")
+    elif tuple(chosen) == left_open:
+        form.give(arms=())
 
 
 def _hardening(form: Form, limit: dict) -> None:

@@ -119,6 +119,7 @@ class Form:
         *,
         titles: Mapping[Any, str] | None = None,
         per_task: bool = False,
+        if_empty: Any = None,
         **more: Any,
     ) -> Any:
         """The control that suits an option's declaration. Returns what was entered, which is not yet checked.
@@ -126,12 +127,15 @@ class Form:
         default: for a form that opens on no run.
         titles: the choices to list, and their words.
         per_task: whether each of the form's tasks has a value of its own.
+        if_empty: what an empty value of the opened run stood for.
         more: for Streamlit's widget, such as a placeholder.
         """
         option = self.options[name]
         shown = option.default if default is DECLARED else default
         if self._scope or not (self._drawing.has_own_files and self.draft.run and self.draft.run.is_sample):
             shown = self.opened(name, shown, per_task=per_task)
+        if if_empty and not shown:
+            shown = if_empty
         entry = f"{self._scope}{name}.{self.task}" if per_task else f"{self._scope}{name}"
         with st.container(gap="xsmall"):
             value = _control(self.draft, entry, option, shown, titles, {"help": self.help(name), **more})
