@@ -13,7 +13,7 @@ def test_upload_review_download_and_use(visitor, untidy, tmp_path):
     archive = shutil.make_archive(tmp_path / "mine", "zip", untidy[0])
     visitor.open("checks?run=sample:check&new=1").upload("Upload data", archive)
     visitor.page.get_by_text("Advanced settings").click()
-    visitor.choose("Image features", "plain").run()
+    visitor.settle().choose("Image features", "plain").run()
     expect(visitor.page.get_by_role("img", name="val/red things/green.png")).to_be_visible()
     assert "=blue <b>x" in visitor.text
     assert "changes 1 label and leaves out 8 images" in visitor.text

@@ -7,11 +7,12 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 PATIENCE_MS = 90_000
@@ -118,9 +119,17 @@ class Visitor:
 
     def choose(self, label, option):
         box = self.page.get_by_role("combobox", name=label).first
-        box.click()
-        box.fill(option)
-        self.page.get_by_role("option", name=option).first.click()
+        # A fold that is still opening, or a rerun, closes the list again.
+        for patience in (5_000, 10_000, PATIENCE_MS):
+            box.click()
+            box.fill(option)
+            with suppress(PlaywrightTimeout):
+                self.page.get_by_role("option", name=option).first.click(timeout=patience)
+                break
+            self.page.keyboard.press("Escape")
+            box.blur()
+        else:
+            raise AssertionError(f"{label} does not offer {option}")
         self.page.keyboard.press("Escape")
         return self.settle()
 
